@@ -1,0 +1,57 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+PINS := tests/requirements.txt
+LAYER_PINS := cdk_app/tidings_cdk/layer-requirements.txt
+EMULATOR_PINS := tests/deployed/requirements.txt
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+
+.PHONY: dev test lint format pins
+
+# Start the sandbox. Its options go in ARGS, as in: make dev ARGS="my-project --port 9000"
+dev: .venv/.sandbox
+	@$(BIN)/tidings dev $(ARGS)
+
+test: .venv/.tools .venv/.stack
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: .venv/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: .venv/.tools
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+# Rewrite the pinned lists from pyproject.toml. Add ARGS=--upgrade to move what it leaves open.
+COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate $(ARGS)
+pins: .venv/.tools
+	$(COMPILE) pyproject.toml --all-extras --universal --python-version 3.11 -o $(PINS)
+	$(COMPILE) pyproject.toml --constraint $(PINS) --python-version 3.13 \
+		--python-platform aarch64-manylinux_2_28 -o $(LAYER_PINS) \
+		$(addprefix --no-emit-package=,typer rich click shellingham pygments markdown-it-py mdurl annotated-doc)
+	echo 'ministack==1.5.33' | $(COMPILE) - --universal --python-version 3.11 -o $(EMULATOR_PINS)
+
+.venv/.sandbox: pyproject.toml $(PINS)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tidings needs Python 3.11 or later: make PYTHON=python3.13")'
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) install --constraint $(PINS) --editable '.[sandbox]'
+	@touch $@
+
+.venv/.tools: .venv/.sandbox
+	$(PIP) install --requirement $(PINS)
+	@touch $@
+
+# All that the stack's tests download is fetched here, so that the tests need only loopback.
+.venv/.stack: .venv/.tools $(LAYER_PINS) $(EMULATOR_PINS) cli/tidings_cli/commands/deploy.py
+	@command -v npm >/dev/null || { echo "The stack's tests need Node.js 20 or later."; exit 1; }
+	npm install --silent --no-audit --no-fund --no-package-lock --prefix $(VENV)/cdk \
+		$$($(BIN)/python -c 'from tidings_cli.commands.deploy import CDK_PACKAGE; print(CDK_PACKAGE)')
+	$(BIN)/python -m venv --without-pip $(VENV)/emulator
+	$(PIP) --python $(VENV)/emulator/bin/python install --requirement $(EMULATOR_PINS)
+	$(PIP) download --dest $(VENV)/wheels --requirement $(PINS)
+	TIDINGS_CACHE=$(VENV)/bundles $(BIN)/python -c \
+		'from tidings_cdk.bundles import *; dependencies_layer(LAMBDA); dependencies_layer(THIS_MACHINE)'
+	@touch $@

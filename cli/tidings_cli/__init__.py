@@ -1,0 +1,1 @@
+"""The `tidings` command, the sandbox and the starter project."""

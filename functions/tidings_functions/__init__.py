@@ -1,0 +1,1 @@
+"""One thin entry point per Lambda function."""
