@@ -1,0 +1,1 @@
+"""Pure rules: no AWS, no network and no clock."""

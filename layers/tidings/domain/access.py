@@ -1,0 +1,49 @@
+"""API keys and what they open."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from fnmatch import fnmatchcase
+
+
+class Scope(StrEnum):
+    SEND = "send"
+    USERS = "users"
+    CAMPAIGNS = "campaigns"
+    READ = "read"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    digest: str
+    sender: str
+    scopes: tuple[Scope, ...]
+    created_at: datetime
+    types: tuple[str, ...] | None = None  # patterns; None for every type
+    owner: str | None = None
+
+    @property
+    def id(self) -> str:
+        return key_id(self.digest)
+
+    def has(self, *any_of: Scope) -> bool:
+        return any(scope in self.scopes for scope in (Scope.ADMIN, *any_of))
+
+    def may_send(self, type_name: str) -> bool:
+        return self.types is None or any(fnmatchcase(type_name, pattern) for pattern in self.types)
+
+
+def new_key() -> str:
+    return "tid_" + secrets.token_urlsafe(32)
+
+
+def key_digest(key: str) -> str:
+    # A key is 256 random bits, so a slow or salted hash would add nothing.
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
+def key_id(digest: str) -> str:
+    return "k_" + digest[:20]

@@ -1,0 +1,107 @@
+"""What an attempt, or the decision not to make one, does to the record."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from tidings.domain.due import LOOKAHEAD
+from tidings.domain.lanes import Priority
+from tidings.domain.notification import Delivery, Event, Notification, Standing
+from tidings.domain.outcomes import Outcome, Result, Verdict
+from tidings.domain.statuses import Reason, Status, is_final
+
+_MEANING: dict[Verdict, tuple[Status, Reason | None]] = {
+    Verdict.OK: (Status.SENT, None),
+    Verdict.RETRY: (Status.RETRYING, Reason.PROVIDER_UNAVAILABLE),
+    Verdict.THROTTLED: (Status.RETRYING, Reason.THROTTLED),
+    Verdict.MISCONFIGURED: (Status.RETRYING, Reason.MISCONFIGURED),
+    Verdict.UNKNOWN: (Status.RETRYING, Reason.OUTCOME_UNKNOWN),
+    Verdict.REJECTED: (Status.FAILED, Reason.REJECTED),
+    Verdict.DEAD_ADDRESS: (Status.FAILED, Reason.DEAD_ADDRESS),
+    Verdict.NO_PROVIDER: (Status.FAILED, Reason.NO_PROVIDER),
+    Verdict.OPTED_OUT: (Status.SUPPRESSED, Reason.OPTED_OUT),
+}
+_GONE = Standing(Status.SUPPRESSED, Reason.NO_ADDRESS)
+# When no device was reached, the failure that an operator can act on speaks for the delivery.
+_MOST_TELLING = (Reason.RETRIES_EXHAUSTED, Reason.OUTCOME_UNKNOWN, Reason.REJECTED, Reason.DEAD_ADDRESS)
+
+
+def after_attempt(
+    record: Notification, delivery: Delivery, results: Sequence[Result], wait: timedelta | None, now: datetime
+) -> Notification:
+    """Record an attempt. `wait` is the backoff before the next one; None if this was the last."""
+    may_resend = record.priority is not Priority.BULK and not delivery.resent
+    standings = [_standing(result.outcome, may_resend, last=wait is None) for result in results]
+    delivery = _tallied(delivery, results, standings, now)
+
+    again = [standing for standing in standings if standing.status is Status.RETRYING]
+    if wait is None or not again:
+        ends = [*standings, *(s for s in delivery.devices.values() if is_final(s.status))]
+        end = next((s for reason in _MOST_TELLING for s in ends if s.reason is reason), standings[0])
+        return concluded(record, delivery, end, now, attempt=delivery.attempts)
+
+    unknown = [standing for standing in again if standing.reason is Reason.OUTCOME_UNKNOWN]
+    asked = [result.outcome.retry_after for result in results if result.outcome.retry_after]
+    due_at = now + min(max([wait, *asked]), max(record.expires_at - now, timedelta(0)))
+    delivery = replace(
+        delivery,
+        standing=(unknown or again)[0],
+        due_at=due_at,
+        ticket=delivery.ticket if due_at - now <= LOOKAHEAD else None,
+        token=None,
+        lease_until=None,
+        resent=delivery.resent or bool(unknown),
+    )
+    return record.having(delivery).noting(Event(now, delivery.channel, delivery.standing, delivery.attempts))
+
+
+def concluded(
+    record: Notification, delivery: Delivery, end: Standing, now: datetime, *, attempt: int | None = None
+) -> Notification:
+    """End a delivery. One that has reached any device counts as sent, whatever stops the rest."""
+    delivery = replace(
+        delivery,
+        standing=Standing(Status.SENT) if delivery.sent_at else end,
+        devices={key: s if is_final(s.status) else end for key, s in delivery.devices.items()},
+        due_at=None,
+        ticket=None,
+        token=None,
+        lease_until=None,
+    )
+    record = record.having(delivery).noting(Event(now, delivery.channel, delivery.standing, attempt))
+    if delivery.is_dead_letter:
+        return replace(record, owed_dead_letters=(*record.owed_dead_letters, delivery.channel))
+    return record
+
+
+def released(record: Notification, delivery: Delivery, due_at: datetime) -> Notification:
+    """Give up a claim under which no provider was called. It spends no attempt."""
+    standing = replace(delivery.standing, status=Status.RETRYING if delivery.attempts else Status.ACCEPTED)
+    return record.having(replace(delivery, standing=standing, due_at=due_at, token=None, lease_until=None))
+
+
+def _standing(outcome: Outcome, may_resend: bool, *, last: bool) -> Standing:
+    status, reason = _MEANING[outcome.verdict]
+    if reason is Reason.OUTCOME_UNKNOWN and (last or not may_resend):
+        status = Status.FAILED
+    elif status is Status.RETRYING and last:
+        status, reason = Status.FAILED, Reason.RETRIES_EXHAUSTED
+    return Standing(status, reason, outcome.detail)
+
+
+def _tallied(
+    delivery: Delivery, results: Sequence[Result], standings: Sequence[Standing], now: datetime
+) -> Delivery:
+    devices = {r.device_id: s for r, s in zip(results, standings, strict=True) if r.device_id}
+    # A device that was to be retried and is not among the results has left its user.
+    gone = {
+        key: _GONE for key, standing in delivery.devices.items() if devices and not is_final(standing.status)
+    }
+    devices = {**delivery.devices, **gone, **devices}
+    delivery = replace(delivery, attempts=delivery.attempts + 1, recoveries=0, devices=devices)
+    if delivery.sent_at:
+        return delivery
+    if sent := next((result for result in results if result.outcome.verdict is Verdict.OK), None):
+        sent_as = sent.outcome.message_id
+        return replace(delivery, provider=sent.provider, provider_message_id=sent_as, sent_at=now)
+    return replace(delivery, provider=next((r.provider for r in results if r.provider), delivery.provider))

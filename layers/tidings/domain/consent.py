@@ -1,0 +1,56 @@
+"""Whether a delivery may go. Asked before queueing, and again just before each send."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tidings.domain.notification import Standing
+from tidings.domain.statuses import Reason, Status
+from tidings.domain.users import EVERY_CHANNEL, Preferences, Switches
+
+EXPIRED = Standing(Status.EXPIRED, Reason.DEADLINE_PASSED)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A type, as far as consent is concerned."""
+
+    type: str
+    category: str | None = None
+    opt_in: bool = False  # its category is off until the user turns it on
+    mandatory: bool = False
+
+
+def opt_out(preferences: Preferences, topic: Topic, channel: str) -> str | None:
+    """Which setting turns this off, or None if it may go. The most specific setting wins."""
+    if topic.mandatory:
+        return None
+    settings: list[tuple[str, Switches]] = [
+        (f"type {topic.type} is off", preferences.types.get(topic.type, {})),
+        (f"category {topic.category} is off", preferences.categories.get(topic.category or "", {})),
+        (f"category {topic.category} was never turned on", {EVERY_CHANNEL: False} if topic.opt_in else {}),
+        (f"channel {channel} is off", preferences.channels),
+    ]
+    for explanation, switches in settings:
+        wanted = switches.get(channel, switches.get(EVERY_CHANNEL))
+        if wanted is not None:
+            return None if wanted else explanation
+    return None
+
+
+def objection(
+    topic: Topic,
+    channel: str,
+    preferences: Preferences,
+    *,
+    reachable: bool,
+    expires_at: datetime,
+    now: datetime,
+) -> Standing | None:
+    """How the delivery ends instead of being sent, or None if nothing stands in its way."""
+    if now >= expires_at:
+        return EXPIRED
+    if setting := opt_out(preferences, topic, channel):
+        return Standing(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
+    if not reachable:
+        return Standing(Status.SUPPRESSED, Reason.NO_ADDRESS)
+    return None

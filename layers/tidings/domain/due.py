@@ -1,0 +1,51 @@
+"""When the tick must next look at a record. Everything unfinished has such a time."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from tidings.domain.notification import Delivery, Notification
+from tidings.domain.statuses import Status
+
+# Ticks can be 119 s apart, so the tick hands this much of the future to the queues as delays.
+LOOKAHEAD = timedelta(minutes=3)
+# How long after its due time a delivery may still be on its way without raising a doubt.
+GRACE = timedelta(seconds=30)
+_RECHECK = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Look:
+    """A timer has work to do at `at`. A watch only doubts, from `at` on, that its lanes hold a message.
+
+    They are kept apart so that a backlog of millions of watches never stands in front of a timer.
+    """
+
+    at: datetime
+    watching: tuple[str, ...] = ()  # channels; empty for a timer
+
+
+def is_parked(delivery: Delivery) -> bool:
+    return not delivery.is_final and delivery.status is not Status.SENDING and delivery.ticket is None
+
+
+def doubt_from(delivery: Delivery) -> datetime | None:
+    """When a delivery that a queue or a worker should have becomes overdue."""
+    if delivery.due_at is None or is_parked(delivery):
+        return None
+    return max(delivery.due_at + GRACE, delivery.lease_until or delivery.due_at)
+
+
+def effects_due_at(record: Notification) -> datetime | None:
+    """When the tick takes over the effects that a worker owes and may have died with."""
+    return record.history[-1].at + GRACE if record.owed_dead_letters else None
+
+
+def next_look(record: Notification, now: datetime) -> Look | None:
+    timers = [delivery.due_at for delivery in record.deliveries if is_parked(delivery) and delivery.due_at]
+    if owed_at := effects_due_at(record):
+        timers.append(owed_at)
+    doubts = {delivery.channel: at for delivery in record.deliveries if (at := doubt_from(delivery))}
+    if timers:
+        # A record has one place in the index, so a distant timer must not hide a lost message.
+        return Look(min([*timers, now + _RECHECK] if doubts else timers))
+    return Look(min(doubts.values()), tuple(doubts)) if doubts else None

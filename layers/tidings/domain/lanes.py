@@ -1,0 +1,47 @@
+"""A lane is one channel at one priority. Its queue carries ids, never content."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Priority(StrEnum):
+    URGENT = "urgent"
+    NORMAL = "normal"
+    BULK = "bulk"
+
+
+@dataclass(frozen=True)
+class Lane:
+    channel: str
+    priority: Priority
+
+    @property
+    def name(self) -> str:
+        return f"{self.channel}-{self.priority}"
+
+    @property
+    def dead_letter_name(self) -> str:
+        return f"{self.name}-dead"
+
+
+@dataclass(frozen=True)
+class Job:
+    """Asks a lane to work on one delivery.
+
+    Any job may claim a delivery that is due. Only the job whose ticket is on the record is kept
+    when it cannot, so surplus messages die out, yet one that was merely slow keeps its place.
+    """
+
+    lane: Lane
+    notification_id: str
+    ticket: str
+    not_before: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Marker:
+    """Sent through a lane by the tick. Its arrival shows that the lane has caught up to `sent_at`."""
+
+    lane: Lane
+    sent_at: datetime

@@ -1,0 +1,39 @@
+"""Language tags and time zone names."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from tidings.domain.problems import likely_fix
+
+
+def language_tag(text: str) -> str:
+    """The tag in its usual spelling: `pt_br` becomes `pt-BR`."""
+    if len(text) > 35 or not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*", text):
+        raise ValueError("is not a language tag such as en or pt-BR")
+    language, *rest = re.split("[-_]", text.lower())
+    spelt = [part.upper() if len(part) == 2 else part.title() if len(part) == 4 else part for part in rest]
+    return "-".join([language, *spelt])
+
+
+def fallbacks(*tags: str | None) -> list[str]:
+    """Each tag followed by its shorter forms: pt-BR, pt, then the next tag."""
+    return [
+        "-".join(parts[:length])
+        for parts in (tag.split("-") for tag in tags if tag)
+        for length in range(len(parts), 0, -1)
+    ]
+
+
+def time_zone(name: str) -> str:
+    if name not in _zones():
+        fix = likely_fix(name, _zones())
+        hint = f"; {fix}" if fix.endswith("?") else ""
+        raise ValueError(f"is not an IANA time zone such as Europe/Paris{hint}")
+    return name
+
+
+@cache
+def _zones() -> frozenset[str]:
+    # The package's list, not the system's, which differs by machine and may lack older names.
+    return frozenset(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split())

@@ -1,0 +1,109 @@
+"""The record of one notification: what was asked for, and what became of each delivery."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from tidings.domain.json_values import JsonObject
+from tidings.domain.lanes import Lane, Priority
+from tidings.domain.statuses import DEAD_LETTER_REASONS, TRANSITIONS, Reason, Status, is_final, summary
+from tidings.domain.users import Addresses
+
+RETENTION = timedelta(days=60)
+DEFAULT_LIFETIME = timedelta(hours=72)
+MAX_HISTORY = 50
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A status with its explanation. `detail` holds codes, never addresses or content."""
+
+    status: Status
+    reason: Reason | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    channel: str
+    standing: Standing
+    attempts: int = 0
+    due_at: datetime | None = None
+    ticket: str | None = None  # of the queue message that carries it; None while parked in the due index
+    token: str | None = None  # of the worker that holds the claim
+    lease_until: datetime | None = None
+    provider: str | None = None
+    provider_message_id: str | None = None
+    sent_at: datetime | None = None
+    resent: bool = False  # the one resend after an unknown outcome is spent
+    recoveries: int = 0  # since the last attempt
+    devices: Mapping[str, Standing] = field(default_factory=dict)
+
+    @property
+    def status(self) -> Status:
+        return self.standing.status
+
+    @property
+    def is_final(self) -> bool:
+        return is_final(self.status)
+
+    @property
+    def is_dead_letter(self) -> bool:
+        return self.status is Status.FAILED and self.standing.reason in DEAD_LETTER_REASONS
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+    channel: str
+    standing: Standing
+    attempt: int | None = None
+
+
+@dataclass(frozen=True)
+class Notification:
+    id: str
+    user_id: str
+    type: str
+    priority: Priority
+    sender: str
+    catalog_version: str
+    fingerprint: str  # keyed hash of the request, to tell a repeat from a reused idempotency key
+    sequence: str  # orders the notifications that share a millisecond, and names the write that made it
+    created_at: datetime
+    expires_at: datetime
+    kept_until: datetime
+    params: JsonObject
+    secret_params: JsonObject
+    to: Addresses
+    language: str | None
+    deliveries: tuple[Delivery, ...]
+    history: tuple[Event, ...]
+    owed_dead_letters: tuple[str, ...] = ()  # channels whose dead-letter queue has yet to be told
+    revision: int = 0
+
+    @property
+    def status(self) -> Status:
+        return summary(delivery.status for delivery in self.deliveries)
+
+    def lane(self, channel: str) -> Lane:
+        return Lane(channel, self.priority)
+
+    def delivery(self, channel: str) -> Delivery | None:
+        return next((delivery for delivery in self.deliveries if delivery.channel == channel), None)
+
+    def having(self, new: Delivery) -> "Notification":
+        """The record with one delivery replaced. Every change of status is checked here."""
+        old = self.delivery(new.channel)
+        if old is None or (new.status != old.status and new.status not in TRANSITIONS.get(old.status, ())):
+            raise ValueError(f"a delivery cannot go from {old and old.status} to {new.status}")
+        deliveries = tuple(new if delivery is old else delivery for delivery in self.deliveries)
+        finished = all(delivery.is_final for delivery in deliveries)
+        return replace(self, deliveries=deliveries, secret_params={} if finished else self.secret_params)
+
+    def noting(self, event: Event) -> "Notification":
+        """The record with one more event. A full history drops its oldest retry."""
+        history = [*self.history, event]
+        if len(history) > MAX_HISTORY:
+            history.remove(next((e for e in history if e.standing.status is Status.RETRYING), history[0]))
+        return replace(self, history=tuple(history))

@@ -1,0 +1,45 @@
+"""What a provider call came to, in one vocabulary for all vendors. A failure is a value."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    RETRY = "retry"  # refused for now, and not sent
+    THROTTLED = "throttled"
+    REJECTED = "rejected"  # this message cannot go; the address is fine
+    DEAD_ADDRESS = "dead_address"
+    OPTED_OUT = "opted_out"  # the person told the provider to stop
+    MISCONFIGURED = "misconfigured"  # our credentials, account or setup are wrong
+    UNKNOWN = "unknown"  # may have been sent
+    NO_PROVIDER = "no_provider"  # none is configured for this address, so no call was made
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    detail: str | None = None  # the vendor's code, never its text, which may quote the address
+    message_id: str | None = None
+    retry_after: timedelta | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome for one target of an attempt."""
+
+    outcome: Outcome
+    provider: str | None = None
+    device_id: str | None = None
+
+
+def verdict_of_status(status: int) -> Verdict:
+    """For an HTTP failure that the vendor's own codes do not explain. It never condemns an address."""
+    if status == 429:
+        return Verdict.THROTTLED
+    if status in (408, 503):
+        return Verdict.RETRY
+    if status in (401, 403, 404) or status < 400:
+        return Verdict.MISCONFIGURED
+    return Verdict.REJECTED if status < 500 else Verdict.UNKNOWN

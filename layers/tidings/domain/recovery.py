@@ -1,0 +1,73 @@
+"""What the tick does with a record: release what is parked, and replace what was lost."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from tidings.domain.attempts import concluded
+from tidings.domain.consent import EXPIRED
+from tidings.domain.due import LOOKAHEAD, doubt_from, is_parked
+from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.statuses import Reason, Status
+
+MAX_RECOVERIES = 5
+# A lane that passes no marker for this long is not trusted to hold the message any more.
+CEILING = timedelta(hours=6)
+
+# For each deployed channel, the time up to which its lane has caught up; None if never measured.
+Progress = Mapping[str, datetime | None]
+
+
+def presumed_lost(channel: str, since: datetime, progress: Progress, now: datetime) -> bool:
+    """A message that is overdue may just be in a backlog. It is lost once its lane has passed it."""
+    return channel not in progress or _passed(channel, since, progress) or now - since >= CEILING
+
+
+def attend(
+    record: Notification, progress: Progress, ticket: str, now: datetime
+) -> tuple[Notification, set[str]]:
+    """The record with `ticket` on each delivery to enqueue, and the channels that need a marker first."""
+    doubted: set[str] = set()
+    for delivery in record.deliveries:
+        since = doubt_from(delivery)
+        if delivery.due_at is None:
+            continue
+        if is_parked(delivery):
+            if delivery.due_at > now + LOOKAHEAD:
+                continue
+        elif since is None or since > now:
+            continue
+        elif not presumed_lost(delivery.channel, since, progress, now):
+            doubted.add(delivery.channel)
+            continue
+
+        # A lane that is merely stalled is no evidence against the record.
+        fruitless = since is not None and _passed(delivery.channel, since, progress)
+        if end := _end(record, delivery, progress, fruitless, now):
+            record = concluded(record, delivery, end, now)
+        else:
+            due_at = max(delivery.due_at, now)
+            recoveries = delivery.recoveries + fruitless
+            record = record.having(replace(delivery, ticket=ticket, due_at=due_at, recoveries=recoveries))
+    return record, doubted
+
+
+def _passed(channel: str, since: datetime, progress: Progress) -> bool:
+    caught_up_to = progress.get(channel)
+    return caught_up_to is not None and caught_up_to >= since
+
+
+def _end(
+    record: Notification, delivery: Delivery, progress: Progress, fruitless: bool, now: datetime
+) -> Standing | None:
+    if delivery.channel not in progress:
+        end = Standing(Status.FAILED, Reason.NO_PROVIDER, "the channel is no longer deployed")
+    elif now >= record.expires_at:
+        end = EXPIRED
+    elif fruitless and delivery.recoveries >= MAX_RECOVERIES:
+        return Standing(Status.FAILED, Reason.CRASHED, f"{MAX_RECOVERIES} recoveries led to no attempt")
+    else:
+        return None
+    if delivery.status is Status.SENDING:
+        return Standing(Status.FAILED, Reason.OUTCOME_UNKNOWN, "the worker did not report back")
+    return end

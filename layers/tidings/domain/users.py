@@ -1,0 +1,65 @@
+"""What is known about a person: their profile, their choices and their devices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tidings.domain.json_values import JsonObject
+
+MAX_DEVICES = 25
+DEFAULT_APP = "default"
+EVERY_CHANNEL = "all"
+
+Switches = Mapping[str, bool]  # by channel name, or "all"
+
+
+@dataclass(frozen=True)
+class Addresses:
+    email: str | None = None
+    phone: str | None = None
+
+
+@dataclass(frozen=True)
+class Preferences:
+    channels: Switches = field(default_factory=dict)
+    categories: Mapping[str, Switches] = field(default_factory=dict)
+    types: Mapping[str, Switches] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Profile:
+    user_id: str
+    name: str | None = None
+    email: str | None = None
+    phone: str | None = None
+    language: str | None = None
+    time_zone: str | None = None
+    data: JsonObject = field(default_factory=dict)
+    preferences: Preferences = Preferences()
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str
+    user_id: str
+    platform: str
+    service: str
+    app: str
+    token: str  # the push service's token, or a Web Push subscription's endpoint
+    last_seen_at: datetime
+    environment: str | None = None
+    keys: Mapping[str, str] = field(default_factory=dict)  # of a Web Push subscription
+
+
+@dataclass(frozen=True)
+class User:
+    profile: Profile
+    devices: tuple[Device, ...] = ()
+
+
+@dataclass(frozen=True)
+class Target:
+    """One place that a delivery goes to."""
+
+    address: str
+    device: Device | None = None
