@@ -1,0 +1,1 @@
+"""Load, check and render notification types and their templates."""

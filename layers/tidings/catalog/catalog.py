@@ -1,0 +1,126 @@
+"""One immutable version of the catalog."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from tidings.catalog.tables import CatalogTable, TypeTable
+from tidings.channels import CHANNELS
+from tidings.channels.base import Template
+from tidings.domain.consent import Topic
+from tidings.domain.json_values import JsonObject, canonical
+from tidings.domain.locales import fallbacks, language_tag
+from tidings.domain.problems import Fault, Invalid, likely_fix
+from tidings.domain.retry import RetryRule
+from tidings.schema.faults import parsed
+from tidings.schema.text_files import normalized, parse_toml
+
+SETTINGS_FILE = "catalog.toml"
+
+
+def type_file(name: str) -> str:
+    return f"types/{name}.toml"
+
+
+def layout_file(name: str) -> str:
+    return f"layouts/{name}.html"
+
+
+@dataclass(frozen=True)
+class NotificationType:
+    name: str
+    table: TypeTable
+    topic: Topic
+    templates: Mapping[tuple[str, str], Template]  # by language and channel
+    default_language: str
+
+    @property
+    def retry(self) -> RetryRule:
+        return RetryRule(self.table.retry.attempts, self.table.retry.base)
+
+    @property
+    def declared(self) -> list[str]:
+        return [*self.table.params, *self.table.defaults]
+
+    def template(self, channel: str, language: str | None) -> Template | None:
+        found = (self.templates.get((tag, channel)) for tag in fallbacks(language, self.default_language))
+        return next(filter(None, found), None)
+
+    def check_params(self, params: JsonObject) -> None:
+        unknown = [
+            Fault(("params", name), f"{self.name} has no such parameter; {likely_fix(name, self.declared)}")
+            for name in params
+            if name not in self.declared
+        ]
+        missing = [
+            Fault(("params", name), f"is required by {self.name}")
+            for name in self.table.params
+            if name not in params
+        ]
+        if unknown or missing:
+            raise Invalid(*missing, *unknown, code="missing_param" if missing else "unknown_param")
+
+
+class Catalog:
+    """A type is parsed on first use, so a large catalog does not slow a cold start."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self.files = {path: normalized(text) for path, text in sorted(files.items())}
+        self._types: dict[str, NotificationType] = {}
+
+    @cached_property
+    def version(self) -> str:
+        return hashlib.sha256(canonical(self.files).encode()).hexdigest()[:12]
+
+    @cached_property
+    def settings(self) -> CatalogTable:
+        table = parse_toml(self.files.get(SETTINGS_FILE, ""), SETTINGS_FILE)
+        return parsed(CatalogTable, table, file=SETTINGS_FILE)
+
+    @cached_property
+    def type_names(self) -> list[str]:
+        return self._names("types/", ".toml")
+
+    @cached_property
+    def layouts(self) -> dict[str, str]:
+        return {name: self.files[layout_file(name)] for name in self._names("layouts/", ".html")}
+
+    def type(self, name: str) -> NotificationType:
+        if type_file(name) not in self.files:
+            detail = f"the catalog has no type '{name}'; {likely_fix(name, self.type_names)}"
+            raise Invalid(Fault(("type",), detail), code="unknown_type")
+        if name not in self._types:
+            self._types[name] = self._parse(name)
+        return self._types[name]
+
+    def _names(self, folder: str, suffix: str) -> list[str]:
+        inside = (path.removeprefix(folder) for path in self.files if path.startswith(folder))
+        return [name.removesuffix(suffix) for name in inside if name.endswith(suffix)]
+
+    def _parse(self, name: str) -> NotificationType:
+        file = type_file(name)
+        table = parsed(TypeTable, parse_toml(self.files[file], file), file=file)
+        category = self.settings.categories.get(table.category or "")
+        topic = Topic(name, table.category, bool(category and not category.default), table.mandatory)
+        return NotificationType(name, table, topic, _templates(table, file), self.settings.language)
+
+
+def _templates(table: TypeTable, file: str) -> dict[tuple[str, str], Template]:
+    templates: dict[tuple[str, str], Template] = {}
+    faults: list[Fault] = []
+    for language, by_channel in table.content.items():
+        for channel, fields in by_channel.items():
+            at = ("content", language, channel)
+            try:
+                key = (language_tag(language), channel)
+                if key in templates:
+                    raise ValueError(f"is a second spelling of {key[0]}; keep one")
+                templates[key] = parsed(CHANNELS[channel].template, fields, at, file)
+            except Invalid as invalid:
+                faults.extend(invalid.faults)
+            except ValueError as error:
+                faults.append(Fault(at[:2], str(error), file))
+    if faults:
+        raise Invalid(*faults)
+    return templates

@@ -1,0 +1,157 @@
+"""All that can be known to be wrong with a catalog before it is published."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from jinja2 import TemplateSyntaxError, meta, nodes
+
+from tidings.catalog import engine
+from tidings.catalog.catalog import SETTINGS_FILE, Catalog, NotificationType, layout_file, type_file
+from tidings.catalog.engine import Place
+from tidings.catalog.render import Rendering
+from tidings.channels.base import RenderError, Template
+from tidings.domain.json_values import check_storable
+from tidings.domain.problems import Fault, Invalid, Location, likely_fix
+from tidings.schema import fields
+
+RESERVED_NAMES = ("user", "notification", "group", "digest", "tidings")
+_JINJA_WORDS = ("true", "false", "none", "self")
+
+
+def check(catalog: Catalog, channels: Collection[str]) -> None:
+    """Raise Invalid with every fault. `channels` are those that the deployment has providers for."""
+    faults = list(_file_names(catalog))
+    try:
+        _ = catalog.settings
+    except Invalid as invalid:
+        raise Invalid(*faults, *invalid.faults, code="invalid_catalog") from None
+    for name, source in catalog.layouts.items():
+        faults.extend(Fault((), detail, layout_file(name)) for detail in _layout(source))
+    for name in catalog.type_names:
+        try:
+            faults.extend(_type(catalog, catalog.type(name), channels))
+        except Invalid as invalid:
+            faults.extend(Fault(f.at, f.detail, f.file or type_file(name)) for f in invalid.faults)
+    if faults:
+        raise Invalid(*dict.fromkeys(faults), code="invalid_catalog")
+
+
+def _file_names(catalog: Catalog) -> Iterator[Fault]:
+    for path in catalog.files.keys() - {SETTINGS_FILE}:
+        match = re.fullmatch(r"types/(.*)\.toml|layouts/(.*)\.html", path)
+        if match is None:
+            yield Fault((), "a catalog holds only catalog.toml, types/NAME.toml and layouts/NAME.html", path)
+            continue
+        try:
+            fields.name(match[1] or match[2] or "")
+        except ValueError as error:
+            yield Fault((), f"rename the file: {error}", path)
+
+
+def _layout(source: str) -> Iterator[str]:
+    if broken := _syntax(source):
+        yield broken
+    elif "content" not in meta.find_undeclared_variables(_tree(source)):
+        yield "has no {{ content }}, which is where the email's html goes"
+
+
+def _type(catalog: Catalog, kind: NotificationType, channels: Collection[str]) -> Iterator[Fault]:
+    file = type_file(kind.name)
+    check_storable({"params": kind.table.params, "defaults": kind.table.defaults})
+    for at, detail in (*_rules(catalog, kind, channels), *_params(kind)):
+        yield Fault(at, detail, file)
+    rendering = Rendering(catalog, kind, kind.table.params)
+    for (language, channel), template in kind.templates.items():
+        for field, detail in _template(catalog, rendering, channel, template):
+            yield Fault(("content", language, channel, field), detail, file)
+
+
+def _rules(
+    catalog: Catalog, kind: NotificationType, channels: Collection[str]
+) -> Iterator[tuple[Location, str]]:
+    table, categories = kind.table, catalog.settings.categories
+    if table.category is not None and table.category not in categories:
+        fix = likely_fix(table.category, categories)
+        yield ("category",), f"{SETTINGS_FILE} has no [categories.{table.category}]; {fix}"
+    for channel in table.channels:
+        if table.channels.count(channel) > 1:
+            yield ("channels",), f"lists {channel} twice"
+        if channel not in channels:
+            yield ("channels",), f"{channel} has no provider; add it to [channels] in tidings.toml and deploy"
+        if kind.template(channel, None) is None:
+            detail = f"add [content.{kind.default_language}.{channel}]: every language falls back to it"
+            yield ("content",), detail
+
+
+def _params(kind: NotificationType) -> Iterator[tuple[Location, str]]:
+    table = kind.table
+    for name in kind.declared:
+        at = ("params" if name in table.params else "defaults", name)
+        if name in RESERVED_NAMES or name.lower() in _JINJA_WORDS:
+            yield at, "this name is reserved in templates; rename the parameter"
+        elif not name.isidentifier():
+            yield at, "a template cannot name this; use letters, digits and _"
+        elif name in table.params and name in table.defaults:
+            yield at, "is also in [defaults]; keep it there if it is optional, here if it is required"
+    for name in table.secret_params:
+        if name not in kind.declared:
+            yield ("secret_params",), f"'{name}' is not a parameter; {likely_fix(name, kind.declared)}"
+
+
+def _template(
+    catalog: Catalog, rendering: Rendering, channel: str, template: Template
+) -> list[tuple[str, str]]:
+    faults = [(field, why) for field, source in template.sources() for why in _names(source, rendering.names)]
+    if (layout := template.layout_name()) is not None:
+        if layout not in catalog.layouts:
+            fix = likely_fix(layout, catalog.layouts)
+            return [*faults, ("layout", f"there is no {layout_file(layout)}; {fix}")]
+        names = {**rendering.names, "content": "", "subject": ""}
+        faults += [("layout", f"{layout_file(layout)} {w}") for w in _names(catalog.layouts[layout], names)]
+    if not faults:
+        try:
+            rendering.content(channel, template)
+        except RenderError as error:
+            faults.append((error.field, f"fails with the examples in [params]: {error.detail}"))
+    return faults
+
+
+def _names(source: str, names: Mapping[str, Any]) -> Iterator[str]:
+    """Looks at every branch, which rendering the examples does not."""
+    if broken := _syntax(source):
+        yield broken
+        return
+    tree = _tree(source)
+    undeclared = meta.find_undeclared_variables(tree)
+    for name in sorted(undeclared - names.keys()):
+        if name in RESERVED_NAMES:
+            yield f"uses '{name}', which is reserved for a feature that this release does not have"
+        else:
+            yield f"uses '{name}', which is not in [params] or [defaults]; {likely_fix(name, names)}"
+    for node in tree.find_all(nodes.Getattr):
+        owner = node.node.name if isinstance(node.node, nodes.Name) else ""
+        known = names.get(owner) if owner in RESERVED_NAMES and owner in undeclared else None
+        if isinstance(known, dict) and node.attr not in known and not hasattr(dict, node.attr):
+            yield f"uses '{owner}.{node.attr}', which does not exist; {likely_fix(node.attr, known)}"
+
+
+def _syntax(source: str) -> str | None:
+    try:
+        tree = _tree(source)
+        engine.compiled(source, Place.TEXT)
+    except TemplateSyntaxError as error:
+        return f"has an error in line {error.lineno} of the template: {error.message}"
+    except (RecursionError, SyntaxError):
+        return "is nested too deeply"
+    jinja = engine.environment(Place.TEXT)
+    for used in tree.find_all(nodes.Filter):
+        if used.name not in jinja.filters:
+            return f"uses the unknown filter '{used.name}'; {likely_fix(used.name, jinja.filters)}"
+    if any(tree.find(kind) for kind in (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
+        return "cannot extend, include or import; share HTML through a layout"
+    return None
+
+
+def _tree(source: str) -> nodes.Template:
+    return engine.environment(Place.TEXT).parse(source)

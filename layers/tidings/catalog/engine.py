@@ -1,0 +1,115 @@
+"""Jinja, set up for notifications: sandboxed, strict, and escaping for where a value lands."""
+
+from collections.abc import Callable, Mapping
+from enum import Enum
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import ChainableUndefined, StrictUndefined, Template, Undefined
+from jinja2.exceptions import TemplateRuntimeError
+from jinja2.filters import do_urlencode
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup
+
+from tidings.domain.json_values import Json
+
+MAX_OUTPUT = 1_000_000
+
+
+class Place(Enum):
+    TEXT = "text"
+    HTML = "html"
+    URL = "url"
+
+
+class _Null(ChainableUndefined):
+    """JSON's null. Python's None would come out of `upper` or `~` as the word."""
+
+    def __eq__(self, other: object) -> bool:
+        return other is None or isinstance(other, _Null)
+
+    def __hash__(self) -> int:
+        return hash(None)
+
+    def __repr__(self) -> str:
+        return "null"
+
+
+class Optional(dict[str, Json]):
+    """A dictionary in which a missing key is null, for what only some users have."""
+
+    def __missing__(self, key: str) -> _Null:
+        return _Null()
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # `order.items` means the order's items, not the method of the dictionary that holds them.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+def for_templates(value: Json) -> Any:
+    if isinstance(value, Mapping):
+        kind = Optional if isinstance(value, Optional) else dict
+        return kind({key: for_templates(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return [for_templates(item) for item in value]
+    return _Null() if value is None else value
+
+
+def render(source: str, place: Place, names: Mapping[str, Any]) -> str:
+    if place is Place.URL:
+        # A value that is the whole URL is already one.
+        pieces = _pieces(source.strip(), Place.TEXT, names)
+        return (pieces[0] if len(pieces) == 1 else "".join(_pieces(source, place, names))).strip()
+    return "".join(_pieces(source, place, names))
+
+
+@cache
+def environment(place: Place) -> ImmutableSandboxedEnvironment:
+    finalize: Callable[[Any], Any] = _percent_encoded if place is Place.URL else _printable
+    made = _Environment(
+        undefined=StrictUndefined,
+        autoescape=place is Place.HTML,
+        finalize=finalize,
+    )
+    made.tests["none"] = lambda value: value is None or isinstance(value, _Null)
+    made.policies["json.dumps_kwargs"] = {"default": _null_as_json}
+    if place is Place.URL:
+        made.filters["urlencode"] = lambda value: Markup(do_urlencode(value))
+    return made
+
+
+@lru_cache(maxsize=2048)
+def compiled(source: str, place: Place) -> Template:
+    return environment(place).from_string(source)
+
+
+def _pieces(source: str, place: Place, names: Mapping[str, Any]) -> list[str]:
+    pieces: list[str] = []
+    length = 0
+    for piece in compiled(source, place).generate(names):
+        length += len(piece)
+        if length > MAX_OUTPUT:
+            raise TemplateRuntimeError(f"renders to more than {MAX_OUTPUT:,} characters")
+        if piece:
+            pieces.append(piece)
+    return pieces
+
+
+def _printable(value: Any) -> Any:
+    if callable(value) and not isinstance(value, Undefined):
+        raise TemplateRuntimeError(f"'{getattr(value, '__name__', '?')}' is a method here, not a value")
+    return "" if value is None else value
+
+
+def _percent_encoded(value: Any) -> str:
+    return value if isinstance(value, Markup) else quote(str(_printable(value)), safe="")
+
+
+def _null_as_json(value: object) -> None:
+    if not isinstance(value, _Null):
+        raise TypeError(f"{type(value).__name__} is not JSON")

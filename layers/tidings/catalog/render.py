@@ -1,0 +1,102 @@
+"""A notification's content for one channel and one person."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2 import TemplateError
+from markupsafe import Markup
+
+from tidings.catalog import engine
+from tidings.catalog.catalog import Catalog, NotificationType, layout_file
+from tidings.catalog.engine import Place
+from tidings.channels import CHANNELS
+from tidings.channels.base import Content, RenderError, Template
+from tidings.domain.json_values import JsonObject
+from tidings.domain.problems import Fault, Invalid
+from tidings.domain.users import Profile
+
+EXAMPLE_USER = Profile("example", name="Ada", email="ada@example.com", phone="+12025550143")
+EXAMPLE_ID = "n_" + "example".ljust(22, "0")
+
+_LINE_BREAKS = re.compile("[\r\n\v\f\x1c-\x1e\x85\u2028\u2029]+")
+
+
+class Rendering:
+    """Implements `Fill` for one notification."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        kind: NotificationType,
+        params: JsonObject,
+        profile: Profile = EXAMPLE_USER,
+        language: str | None = None,
+        notification_id: str = EXAMPLE_ID,
+    ) -> None:
+        self.notification_id = notification_id
+        self._catalog = catalog
+        self._kind = kind
+        self._language = language or profile.language or catalog.settings.language
+        user = {
+            "id": profile.user_id,
+            "name": profile.name,
+            "email": profile.email,
+            "phone": profile.phone,
+            "language": self._language,
+            "time_zone": profile.time_zone or catalog.settings.time_zone,
+            "data": engine.Optional(profile.data),
+        }
+        notification = {"id": notification_id, "type": kind.name, "category": kind.table.category}
+        self.names: Mapping[str, Any] = engine.for_templates(
+            {**kind.table.defaults, **params, "user": user, "notification": notification}
+        )
+        # Jinja's errors can quote a key that came from a value, such as `prices[code]`.
+        self._discreet = bool(kind.table.secret_params) and notification_id != EXAMPLE_ID
+
+    def content(self, channel: str, template: Template | None = None) -> Content:
+        template = template or self._kind.template(channel, self._language)
+        if template is None:
+            raise RenderError("content", f"has no {channel} template")
+        return CHANNELS[channel].render(template, self)
+
+    def text(self, field: str, source: str) -> str:
+        return self._render(field, source, Place.TEXT, self.names)
+
+    def line(self, field: str, source: str) -> str:
+        return _LINE_BREAKS.sub(" ", self.text(field, source)).strip()
+
+    def url(self, field: str, source: str) -> str:
+        return self._render(field, source, Place.URL, self.names)
+
+    def html(self, field: str, source: str, layout: str | None, subject: str) -> str:
+        html = self._render(field, source, Place.HTML, self.names)
+        if layout is None:
+            return html
+        names = {**self.names, "content": Markup(html), "subject": subject}
+        return self._render(layout_file(layout), self._catalog.layouts[layout], Place.HTML, names)
+
+    def _render(self, field: str, source: str, place: Place, names: Mapping[str, Any]) -> str:
+        try:
+            return engine.render(source, place, names) if source else ""
+        except TemplateError as error:
+            raise RenderError(field, type(error).__name__ if self._discreet else str(error)[:200]) from None
+        except Exception as error:  # a filter or operator met a value of the wrong kind
+            detail = f"{type(error).__name__}: a value does not suit what the template does with it"
+            raise RenderError(field, detail) from None
+
+
+def preview(catalog: Catalog, name: str, params: JsonObject, language: str | None) -> dict[str, JsonObject]:
+    """Each channel's content for an example user. The type's examples stand in for missing parameters."""
+    kind = catalog.type(name)
+    params = {**kind.table.params, **params}
+    kind.check_params(params)
+    rendering = Rendering(catalog, kind, params, language=language)
+    content = {}
+    for channel in kind.table.channels:
+        try:
+            content[channel] = rendering.content(channel).as_json()
+        except RenderError as error:
+            fault = Fault(("params",), f"the {channel} template cannot render these: {error}")
+            raise Invalid(fault, code="render_failed") from None
+    return content

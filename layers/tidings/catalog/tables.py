@@ -1,0 +1,73 @@
+"""The tables of `catalog.toml` and `types/NAME.toml`.
+
+A published catalog is stored as its files and read through these models for as long as a record
+names it. They may grow, but must never refuse what they once took: put new rules in `check`.
+"""
+
+from datetime import date, time, timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from tidings.channels import channel_name
+from tidings.domain.addresses import phone_region
+from tidings.domain.json_values import Json
+from tidings.domain.lanes import Priority
+from tidings.domain.retry import MAX_ATTEMPTS, RetryRule
+from tidings.domain.users import DEFAULT_APP
+from tidings.schema.fields import Duration, Language, Name, Table, TimeZone
+
+
+def _as_json(value: Json) -> Json:
+    """TOML has dates and JSON has none, so an example or default reads as the text a caller would send."""
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    return value.isoformat() if isinstance(value, date | time) else value
+
+
+def _by_language(title: object) -> object:
+    return {"und": title} if isinstance(title, str) else title
+
+
+ChannelName = Annotated[str, AfterValidator(channel_name)]
+Region = Annotated[str, AfterValidator(phone_region)]
+Values = Annotated[dict[str, Json], AfterValidator(_as_json)]
+
+
+class Category(Table):
+    reserved = ("limits", "send_window")
+
+    title: Annotated[dict[Language, str], BeforeValidator(_by_language)] = {}
+    default: bool = True
+
+
+class CatalogTable(Table):
+    reserved = ("digest", "subscriptions")
+
+    language: Language = "en"
+    time_zone: TimeZone = "UTC"
+    phone_region: Region | None = None
+    categories: dict[Name, Category] = {}
+
+
+class Retry(Table):
+    attempts: int = Field(RetryRule.attempts, ge=1, le=MAX_ATTEMPTS)
+    base: Duration = timedelta(seconds=1)
+
+
+class TypeTable(Table):
+    reserved = ("quiet_hours", "limits", "on_unknown", "escalate", "group", "digest")
+
+    priority: Priority = Field(strict=False)
+    channels: list[ChannelName] = Field(min_length=1)
+    category: str | None = None
+    mandatory: bool = False
+    apps: list[Name] = Field([DEFAULT_APP], min_length=1)
+    expires_after: Duration | None = None
+    retry: Retry = Retry.model_construct()
+    secret_params: list[str] = []
+    params: Values = {}
+    defaults: Values = {}
+    content: dict[str, dict[ChannelName, Json]]

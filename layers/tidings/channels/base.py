@@ -1,0 +1,65 @@
+"""The contract of a channel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, Generic, Protocol, TypeVar
+
+from tidings.domain.json_values import JsonObject
+from tidings.domain.users import Addresses, Target, User
+from tidings.schema.fields import Table
+
+
+class RenderError(Exception):
+    """A field could not be rendered. `detail` is safe to store: it quotes no secret."""
+
+    def __init__(self, field: str, detail: str) -> None:
+        super().__init__(f"{field}: {detail}")
+        self.field = field
+        self.detail = detail
+
+
+class Fill(Protocol):
+    """Renders one notification's templates, escaping values for the place they land in."""
+
+    @property
+    def notification_id(self) -> str: ...
+    def text(self, field: str, source: str) -> str: ...
+    def line(self, field: str, source: str) -> str: ...
+    def url(self, field: str, source: str) -> str: ...
+    def html(self, field: str, source: str, layout: str | None, subject: str) -> str: ...
+
+
+class Template(Table):
+    """A `[content.LANGUAGE.CHANNEL]` table."""
+
+    def sources(self) -> Iterator[tuple[str, str]]:
+        """Each field that holds a template, with its text."""
+        for field, value in self.model_dump(by_alias=True, exclude_none=True).items():
+            if isinstance(value, dict):
+                yield from ((f"{field}.{key}", source) for key, source in value.items())
+            else:
+                yield field, value
+
+    def layout_name(self) -> str | None:
+        return None
+
+
+class Content(Protocol):
+    def as_json(self) -> JsonObject: ...
+
+
+ChannelTemplate = TypeVar("ChannelTemplate", bound=Template)
+
+
+class Channel(ABC, Generic[ChannelTemplate]):
+    template: type[ChannelTemplate]
+    # True if each target picks its own provider, so that a list of them is no order of preference.
+    routed_by_target: ClassVar[bool] = False
+
+    @abstractmethod
+    def render(self, template: ChannelTemplate, fill: Fill) -> Content:
+        """The content to send, within the channel's limits; else RenderError."""
+
+    @abstractmethod
+    def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:
+        """Where this user is reached on this channel."""

@@ -1,0 +1,70 @@
+"""Email: a subject with text, HTML or both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from tidings.channels.base import Channel, Fill, RenderError, Template
+from tidings.domain.addresses import Mailbox, mailbox
+from tidings.domain.json_values import JsonObject
+from tidings.domain.users import Addresses, Target, User
+
+
+class EmailTemplate(Template):
+    subject: str
+    text: str | None = None
+    html: str | None = None
+    layout: str | None = None
+    sender: str | None = Field(None, alias="from")
+    reply_to: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_body(self) -> Self:
+        if not (self.text or self.html):
+            raise ValueError("needs text, html or both")
+        if self.layout and not self.html:
+            raise ValueError("has a layout but no html to put in it")
+        return self
+
+    def layout_name(self) -> str | None:
+        return self.layout
+
+
+@dataclass(frozen=True)
+class EmailContent:
+    subject: str
+    text: str | None
+    html: str | None
+    sender: Mailbox | None = None
+    reply_to: Mailbox | None = None
+
+    def as_json(self) -> JsonObject:
+        return {"subject": self.subject, "text": self.text, "html": self.html}
+
+
+class Email(Channel[EmailTemplate]):
+    template = EmailTemplate
+
+    def render(self, template: EmailTemplate, fill: Fill) -> EmailContent:
+        subject = fill.line("subject", template.subject)
+        return EmailContent(
+            subject=subject,
+            text=fill.text("text", template.text) if template.text else None,
+            html=fill.html("html", template.html, template.layout, subject) if template.html else None,
+            sender=_mailbox("from", template.sender, fill),
+            reply_to=_mailbox("reply_to", template.reply_to, fill),
+        )
+
+    def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:
+        address = to.email or user.profile.email
+        return [Target(address)] if address else []
+
+
+def _mailbox(field: str, source: str | None, fill: Fill) -> Mailbox | None:
+    text = fill.line(field, source) if source else ""
+    try:
+        return mailbox(text) if text else None
+    except ValueError:
+        raise RenderError(field, "is not an address such as Shop <hello@shop.example>") from None

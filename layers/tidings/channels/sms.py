@@ -1,0 +1,76 @@
+"""SMS: a body, and the parts that a carrier will bill for it."""
+
+import string
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tidings.channels.base import Channel, Fill, RenderError, Template
+from tidings.channels.graphemes import graphemes
+from tidings.domain.json_values import JsonObject
+from tidings.domain.users import Addresses, Target, User
+
+MAX_CHARACTERS = 1600
+_TWO_SEPTETS = frozenset("\f[\\]^{|}~€")
+_GSM = _TWO_SEPTETS | frozenset(
+    string.ascii_letters
+    + string.digits
+    + string.punctuation.replace("`", "")
+    + " \n\r¡£¤¥§¿ÄÅÆÇÉÑÖØÜßàäåæèéìñòöøùüΓΔΘΛΞΠΣΦΨΩ"
+)
+
+
+class SmsTemplate(Template):
+    body: str
+
+
+@dataclass(frozen=True)
+class SmsContent:
+    body: str
+
+    @property
+    def encoding(self) -> str:
+        return "GSM-7" if _GSM.issuperset(self.body) else "UCS-2"
+
+    @property
+    def parts(self) -> int:
+        if self.encoding == "GSM-7":
+            return _parts([2 if char in _TWO_SEPTETS else 1 for char in self.body], alone=160, each=153)
+        return _parts(list(_code_units(self.body, each=67)), alone=70, each=67)
+
+    def as_json(self) -> JsonObject:
+        return {"body": self.body, "encoding": self.encoding, "parts": self.parts}
+
+
+class Sms(Channel[SmsTemplate]):
+    template = SmsTemplate
+
+    def render(self, template: SmsTemplate, fill: Fill) -> SmsContent:
+        body = fill.text("body", template.body)
+        if not body.strip():
+            raise RenderError("body", "is empty")
+        # Not cut to fit: the end of a text is where its link or code tends to be.
+        if len(body) > MAX_CHARACTERS:
+            raise RenderError("body", f"has {len(body)} characters; gateways take {MAX_CHARACTERS}")
+        return SmsContent(body)
+
+    def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:
+        address = to.phone or user.profile.phone
+        return [Target(address)] if address else []
+
+
+def _code_units(text: str, each: int) -> Iterable[int]:
+    for cluster in graphemes(text):
+        units = [2 if ord(char) > 0xFFFF else 1 for char in cluster]
+        yield from units if sum(units) > each else [sum(units)]
+
+
+def _parts(sizes: Sequence[int], alone: int, each: int) -> int:
+    """A character is never divided between two parts, so pack rather than divide."""
+    if sum(sizes) <= alone:
+        return 1
+    parts, room = 0, 0
+    for size in sizes:
+        if size > room:
+            parts, room = parts + 1, each
+        room -= size
+    return parts

@@ -1,0 +1,1 @@
+"""Reading what people write, in files and requests, with errors that name the cause."""

@@ -1,0 +1,40 @@
+"""The kinds of value that files and requests share."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+from tidings.domain import locales
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST = timedelta(days=30)
+
+
+class Table(BaseModel):
+    """A TOML table. Nothing in it is coerced or ignored."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+    reserved: ClassVar[tuple[str, ...]] = ()  # keys that get a better error than "unknown"
+
+
+def name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", text):
+        raise ValueError("a name is up to 100 letters, digits and . _ -, and starts with a letter or digit")
+    return text
+
+
+def _duration(text: object) -> timedelta:
+    if not isinstance(text, str) or not re.fullmatch(r"( *[0-9]{1,8} *[smhd])+ *", text):
+        raise ValueError('must be a duration with a unit, in quotes, such as "30s", "5m", "6h" or "2d"')
+    seconds = sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+) *([smhd])", text))
+    if not 0 < seconds <= _LONGEST.total_seconds():
+        raise ValueError("must be between 1s and 30d")
+    return timedelta(seconds=seconds)
+
+
+Name = Annotated[str, AfterValidator(name)]
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Language = Annotated[str, AfterValidator(locales.language_tag)]
+TimeZone = Annotated[str, AfterValidator(locales.time_zone)]
