@@ -1,0 +1,19 @@
+"""One module per vendor. Each is imported on first use, so a function loads only what it sends with."""
+
+from importlib import import_module
+from typing import Any
+
+from tidings.providers.base import Provider
+
+KINDS = {
+    "ses": "tidings.providers.ses:Ses",
+    "smtp": "tidings.providers.smtp:Smtp",
+    "twilio": "tidings.providers.twilio:Twilio",
+    "fcm": "tidings.providers.fcm:Fcm",
+}
+
+
+def provider_class(kind: str) -> type[Provider[Any, Any]]:
+    module, name = KINDS[kind].split(":")
+    found: type[Provider[Any, Any]] = getattr(import_module(module), name)
+    return found

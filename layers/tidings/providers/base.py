@@ -1,0 +1,105 @@
+"""The contract of a provider: build, post, classify. It never retries, sleeps or stores."""
+
+import ipaddress
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, ClassVar, Generic, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
+
+from tidings.channels.base import Content
+from tidings.domain.json_values import JsonObject
+from tidings.domain.lanes import Priority
+from tidings.domain.outcomes import Outcome
+from tidings.domain.users import Target
+from tidings.schema.fields import Table
+
+CONNECT_TIMEOUT = 2.0
+REPLY_TIMEOUT = 10.0  # FCM asks for no less
+# A worker that has less time left than this leaves the delivery unclaimed.
+TIME_NEEDED = timedelta(seconds=CONNECT_TIMEOUT + REPLY_TIMEOUT + 2)
+
+ChannelContent = TypeVar("ChannelContent", bound=Content)
+
+
+@dataclass(frozen=True)
+class Message(Generic[ChannelContent]):
+    notification_id: str
+    user_id: str
+    attempt: int
+    priority: Priority
+    target: Target
+    content: ChannelContent
+    now: datetime
+    expires_at: datetime
+
+    def seconds_to_live(self, at_most: int) -> int:
+        return max(1, min(at_most, int((self.expires_at - self.now).total_seconds())))
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _base_url(url: str) -> str:
+    parts = urlsplit(url)
+    if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(url))):
+        raise ValueError("must be an https:// URL, or http:// on loopback: credentials are sent to it")
+    return url.rstrip("/")
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+class Settings(Table):
+    """A `[providers.NAME]` table."""
+
+    reserved = ("rate_per_second",)
+
+    kind: str
+
+
+ProviderSettings = TypeVar("ProviderSettings", bound=Settings)
+
+
+class Provider(ABC, Generic[ProviderSettings, ChannelContent]):
+    """Kept between invocations and called from several threads. Making one opens no connection."""
+
+    channel: ClassVar[str]
+    settings_table: type[ProviderSettings]
+    secret_holds: ClassVar[str | None] = None  # what `tidings secret set` must be given
+    # IAM actions by the resources (`service:resource`, in the stack's account) that it sends through.
+    aws_access: ClassVar[dict[str, tuple[str, ...]]] = {}
+
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        self.name = name
+        self.settings = settings
+
+    @property
+    def needs_secret(self) -> bool:
+        return self.secret_holds is not None
+
+    def check_secret(self, secret: str) -> None:
+        """Raise ValueError if this cannot be the provider's secret."""
+        if not secret:
+            raise ValueError("is empty")
+
+    def serves(self, target: Target) -> bool:
+        return True
+
+    def shown(self, message: Message[ChannelContent]) -> JsonObject:
+        """The message as its reader would get it."""
+        return message.content.as_json()
+
+    def close(self) -> None:
+        """Drop the connections that are kept open."""
+
+    @abstractmethod
+    def send(self, message: Message[ChannelContent], secret: str) -> Outcome:
+        """Make at most one delivery. A failure is an Outcome; an exception counts as unknown."""

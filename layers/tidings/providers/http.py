@@ -1,0 +1,55 @@
+"""What all providers that speak HTTP through httpx have in common."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any
+
+import httpx
+
+from tidings.domain.json_values import JsonObject
+from tidings.domain.outcomes import Outcome, Verdict
+from tidings.providers.base import CONNECT_TIMEOUT, REPLY_TIMEOUT, ChannelContent, Provider, ProviderSettings
+
+_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_LONGEST_RETRY_AFTER = 86400
+
+
+class HttpProvider(Provider[ProviderSettings, ChannelContent]):
+    @cached_property
+    def _client(self) -> httpx.Client:
+        return httpx.Client(
+            timeout=httpx.Timeout(REPLY_TIMEOUT, connect=CONNECT_TIMEOUT, pool=CONNECT_TIMEOUT),
+            limits=httpx.Limits(max_connections=250),
+            headers={"User-Agent": "tidings"},
+        )
+
+    def post(self, url: str, **request: Any) -> httpx.Response | Outcome:
+        try:
+            return self._client.post(url, **request)
+        except _NEVER_LEFT as error:
+            return Outcome(Verdict.RETRY, type(error).__name__)
+        except httpx.HTTPError as error:
+            return Outcome(Verdict.UNKNOWN, type(error).__name__)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def json_object(response: httpx.Response) -> JsonObject:
+    """The body, or nothing if a proxy or load balancer answered in the vendor's place."""
+    try:
+        body = response.json()
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def retry_after(headers: Mapping[str, str], now: datetime) -> timedelta | None:
+    value = headers.get("retry-after", "").strip()
+    try:
+        seconds = int(value) if value.isdigit() else (parsedate_to_datetime(value) - now).total_seconds()
+    except (ValueError, TypeError):
+        return None
+    return timedelta(seconds=round(min(seconds, _LONGEST_RETRY_AFTER))) if seconds > 0 else None

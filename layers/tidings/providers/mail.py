@@ -1,0 +1,89 @@
+"""What the email providers have in common: a sender, and the MIME message."""
+
+import re
+from email.charset import QP, Charset
+from email.header import Header
+from email.message import Message as Part
+from email.mime.multipart import MIMEMultipart
+from email.mime.nonmultipart import MIMENonMultipart
+from email.policy import compat32
+from email.utils import format_datetime, formataddr
+from typing import Annotated, TypeVar
+
+from pydantic import BeforeValidator, Field, InstanceOf
+
+from tidings.channels.email import EmailContent
+from tidings.domain.addresses import Mailbox, ascii_email, mailbox
+from tidings.domain.json_values import JsonObject
+from tidings.providers.base import Message, Provider, Settings
+
+# Headers are encoded here and written as they are. The default policy would decode a subject
+# that looks like an encoded word, and would turn a long URL into encoded words.
+_WIRE = compat32.clone(linesep="\r\n", max_line_length=0)
+_PLAIN_HEADER = re.compile(r"(?!.*=\?)[ -~]{0,900}")
+_UTF8 = Charset("utf-8")
+_UTF8.body_encoding = QP  # 7-bit, since SES garbles 8-bit parts when tracking is on
+
+
+def _sender(text: object) -> Mailbox:
+    if not isinstance(text, str):
+        raise ValueError('must be text such as "Shop <hello@shop.example>"')
+    return mailbox(text)
+
+
+class MailSettings(Settings):
+    sender: Annotated[InstanceOf[Mailbox], BeforeValidator(_sender)] = Field(alias="from")
+
+
+AnyMailSettings = TypeVar("AnyMailSettings", bound=MailSettings)
+
+
+class MailProvider(Provider[AnyMailSettings, EmailContent]):
+    channel = "email"
+
+    def sender(self, message: Message[EmailContent]) -> Mailbox:
+        return message.content.sender or self.settings.sender
+
+    def headers(self, message: Message[EmailContent]) -> dict[str, str | Mailbox]:
+        sender, reply_to = self.sender(message), message.content.reply_to
+        return {
+            "From": sender,
+            "To": ascii_email(message.target.address),
+            **({"Reply-To": reply_to} if reply_to else {}),
+            "Subject": message.content.subject,
+            "Date": format_datetime(message.now),
+            # The same on a resend, so that a mailbox can drop the second copy.
+            "Message-ID": f"<{message.notification_id}@{sender.address.rpartition('@')[2]}>",
+        }
+
+    def shown(self, message: Message[EmailContent]) -> JsonObject:
+        headers = {name: _readable(value) for name, value in self.headers(message).items()}
+        return {**message.content.as_json(), "headers": headers}
+
+    def mime(self, message: Message[EmailContent]) -> bytes:
+        bodies = (("plain", message.content.text), ("html", message.content.html))
+        parts = [_part(subtype, text) for subtype, text in bodies if text is not None]
+        mail = parts[0] if len(parts) == 1 else MIMEMultipart("alternative", _subparts=parts)
+        for name, value in self.headers(message).items():
+            mail[name] = _encoded(name, value)
+        return mail.as_bytes(policy=_WIRE)
+
+
+def _part(subtype: str, text: str) -> Part:
+    part = MIMENonMultipart("text", subtype)
+    part.set_payload(text, _UTF8)
+    return part
+
+
+def _readable(value: str | Mailbox) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value.name} <{value.address}>" if value.name else value.address
+
+
+def _encoded(name: str, value: str | Mailbox) -> str:
+    text = value if isinstance(value, str) else value.name
+    if _PLAIN_HEADER.fullmatch(text):
+        return text if isinstance(value, str) else formataddr((text, value.address))
+    words = Header(text, "utf-8", header_name=name).encode(maxlinelen=76)
+    return words if isinstance(value, str) else f"{words}\n <{value.address}>"

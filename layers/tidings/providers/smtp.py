@@ -1,0 +1,163 @@
+"""Any SMTP server. The stages are driven one by one, since a failure means something else in each."""
+
+import re
+import smtplib
+import ssl
+import time
+from collections import deque
+from contextlib import suppress
+from functools import cached_property
+from typing import Literal
+
+from pydantic import Field
+
+from tidings.channels.email import EmailContent
+from tidings.domain.addresses import ascii_email
+from tidings.domain.outcomes import Outcome, Verdict
+from tidings.providers.base import REPLY_TIMEOUT, Message
+from tidings.providers.mail import MailProvider, MailSettings
+
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+_NO_SUCH_MAILBOX = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"}
+_OUR_FAULT = re.compile(rb"relay|not verified|not authori[sz]ed|authenticat", re.IGNORECASE)
+_STEP_TIMEOUT = 5.0
+_KEEP_IDLE = 30.0  # a connection that a firewall has silently dropped would cost a whole timeout
+
+
+class SmtpSettings(MailSettings):
+    host: str = Field(pattern=r"^[A-Za-z0-9._:-]+$")
+    port: int | None = Field(None, ge=1, le=65535)
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    username: str | None = None
+
+
+class Smtp(MailProvider[SmtpSettings]):
+    settings_table = SmtpSettings
+    secret_holds = "the password"
+
+    def __init__(self, name: str, settings: SmtpSettings) -> None:
+        super().__init__(name, settings)
+        self._idle: deque[tuple[smtplib.SMTP, float]] = deque()
+
+    @property
+    def needs_secret(self) -> bool:
+        return self.settings.username is not None
+
+    def send(self, message: Message[EmailContent], secret: str) -> Outcome:
+        data = re.sub(rb"(?m)^\.", b"..", self.mime(message)).removesuffix(b"\r\n") + b"\r\n.\r\n"
+        smtp = self._begin(self.sender(message).address, secret)
+        if isinstance(smtp, Outcome):
+            return smtp
+        outcome = _transfer(smtp, ascii_email(message.target.address), data)
+        if outcome.verdict is Verdict.OK:
+            self._idle.append((smtp, time.monotonic()))
+        else:
+            smtp.close()
+        return outcome
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop()[0].close()
+
+    def _begin(self, sender: str, secret: str) -> smtplib.SMTP | Outcome:
+        """A connection on which MAIL FROM has been accepted."""
+        with suppress(IndexError):
+            smtp, idle_since = self._idle.pop()
+            with suppress(OSError):
+                if time.monotonic() - idle_since < _KEEP_IDLE and _mail_from(smtp, sender)[0] == 250:
+                    return smtp
+            smtp.close()
+        try:
+            smtp = self._connect(secret)
+        except smtplib.SMTPResponseException as error:
+            return _refusal("connect", error.smtp_code, b"")
+        except (smtplib.SMTPNotSupportedError, ssl.SSLError, UnicodeError) as error:
+            lost = isinstance(error, ssl.SSLEOFError)
+            return Outcome(Verdict.RETRY if lost else Verdict.MISCONFIGURED, type(error).__name__)
+        except OSError as error:  # SMTPException is one too, so it comes last
+            return Outcome(Verdict.RETRY, type(error).__name__)
+        try:
+            code, text = _mail_from(smtp, sender)
+            if code == 250:
+                return smtp
+            outcome = _refusal("MAIL", code, text)
+        except OSError as error:
+            outcome = Outcome(Verdict.RETRY, type(error).__name__)
+        smtp.close()
+        return outcome
+
+    def _connect(self, secret: str) -> smtplib.SMTP:
+        settings = self.settings
+        # Without a name of our own, smtplib would ask DNS for one on each connection.
+        where = settings.host, settings.port or _PORTS[settings.security]
+        name = settings.sender.address.rpartition("@")[2]
+        smtp = (
+            smtplib.SMTP_SSL(*where, name, timeout=_STEP_TIMEOUT, context=self._tls)
+            if settings.security == "tls"
+            else smtplib.SMTP(*where, name, timeout=_STEP_TIMEOUT)
+        )
+        try:
+            if settings.security == "starttls":
+                smtp.starttls(context=self._tls)
+            smtp.ehlo_or_helo_if_needed()
+            if settings.username is not None:
+                smtp.login(settings.username, secret)
+        except BaseException:
+            smtp.close()
+            raise
+        return smtp
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
+
+
+def _mail_from(smtp: smtplib.SMTP, sender: str) -> tuple[int, bytes]:
+    _wait_up_to(smtp, _STEP_TIMEOUT)
+    return smtp.docmd("MAIL", f"FROM:<{sender}>")
+
+
+def _transfer(smtp: smtplib.SMTP, recipient: str, data: bytes) -> Outcome:
+    try:
+        code, text = smtp.docmd("RCPT", f"TO:<{recipient}>")
+        if code not in (250, 251):
+            return _refusal("RCPT", code, text)
+        code, text = smtp.docmd("DATA")
+        if code != 354:
+            return _refusal("DATA", code, text)
+        smtp.send(data)  # if this raises, the final dot did not leave
+    except OSError as error:
+        return Outcome(Verdict.RETRY, type(error).__name__)
+    try:
+        _wait_up_to(smtp, REPLY_TIMEOUT)
+        code, text = smtp.getreply()
+    except OSError:
+        return Outcome(Verdict.UNKNOWN, "no reply after the message")
+    if code == 250:
+        queued_as = re.search(rb"[A-Za-z0-9][\w-]{9,99}(?=\s*$)", text)
+        return Outcome(Verdict.OK, message_id=queued_as[0].decode() if queued_as else None)
+    return _refusal("DATA", code, text) if code >= 400 else Outcome(Verdict.UNKNOWN, "unreadable reply")
+
+
+def _wait_up_to(smtp: smtplib.SMTP, seconds: float) -> None:
+    if smtp.sock:
+        smtp.sock.settimeout(seconds)
+
+
+def _refusal(stage: str, code: int, text: bytes) -> Outcome:
+    enhanced = re.match(rb"[245]\.\d{1,3}\.\d{1,3}\b", text)
+    status = enhanced[0].decode() if enhanced else ""
+    if code < 500:
+        verdict = Verdict.RETRY
+    elif stage == "RCPT" and status in _NO_SUCH_MAILBOX:
+        verdict = Verdict.DEAD_ADDRESS
+    elif (
+        stage in ("connect", "MAIL")
+        or code in (530, 535)
+        or _OUR_FAULT.search(text)
+        or (code == 554 and b"access denied" in text.lower())
+    ):
+        verdict = Verdict.MISCONFIGURED
+    else:
+        verdict = Verdict.REJECTED
+    return Outcome(verdict, f"{stage} {code} {status}".strip())
