@@ -1,0 +1,1 @@
+"""The project folder: `tidings.toml`, and the files of the catalog."""

@@ -1,0 +1,78 @@
+"""Reading a project from disk and checking all of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tidings.catalog.catalog import SETTINGS_FILE, Catalog
+from tidings.catalog.check import check
+from tidings.channels import CHANNELS
+from tidings.domain.problems import Fault, Invalid
+from tidings.project.config import CONFIG_FILE, Config, config_faults, config_warnings, read_config
+from tidings.project.retry_policy import load_retry_policy
+from tidings.schema.text_files import decode
+
+_FOLDERS = {"types": ".toml", "layouts": ".html"}
+_CLUTTER = (".md", ".bak", ".orig", ".swp", "~", "thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    config: Config
+    catalog: Catalog
+    warnings: tuple[str, ...]
+
+
+def load_project(folder: Path) -> Project:
+    """Raises Invalid with every fault that can be found at once."""
+    if not (folder / CONFIG_FILE).is_file():
+        detail = (
+            f"there is no {CONFIG_FILE} in {folder}; name the project's folder, or run `tidings init DIR`"
+        )
+        raise Invalid(Fault((), detail), code="invalid_project")
+    faults: list[Fault] = []
+    config = None
+    with _collecting(faults):
+        config = read_config(folder)
+        faults.extend(config_faults(config))
+        load_retry_policy(config, folder)
+
+    files: dict[str, str] = {}
+    before = len(faults)
+    for name, path in _catalog_files(folder):
+        with _collecting(faults):
+            files[name] = decode(path.read_bytes(), name)
+    catalog = Catalog(files)
+    if len(faults) == before:  # an unread file would show as missing wherever it is named
+        with _collecting(faults):
+            check(catalog, config.channels if config else CHANNELS)
+
+    if faults or config is None:
+        raise Invalid(*faults, code="invalid_project")
+    empty = [] if catalog.type_names else ["there is no types/NAME.toml, so nothing can be sent"]
+    return Project(folder, config, catalog, (*config_warnings(config), *empty))
+
+
+def _catalog_files(folder: Path) -> Iterator[tuple[str, Path]]:
+    """A stray file is passed on to be refused by name: skipping it would hide a type."""
+    if (folder / SETTINGS_FILE).is_file():
+        yield SETTINGS_FILE, folder / SETTINGS_FILE
+    for inside, suffix in _FOLDERS.items():
+        for path in sorted((folder / inside).rglob("*")):
+            relative = path.relative_to(folder)
+            hidden = any(part.startswith((".", "#", "__")) for part in relative.parts)
+            if path.is_file() and not hidden and not path.name.lower().endswith(_CLUTTER):
+                name = relative.with_suffix(suffix) if path.suffix.lower() == suffix else relative
+                yield name.as_posix(), path
+
+
+@contextmanager
+def _collecting(faults: list[Fault]) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as invalid:
+        faults.extend(invalid.faults)
+    except OSError as error:
+        faults.append(Fault((), f"cannot be read: {error.strerror}", str(error.filename)))

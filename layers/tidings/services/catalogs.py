@@ -1,0 +1,30 @@
+"""Publishing a catalog, and judging requests by the current one."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from tidings.catalog.catalog import Catalog
+from tidings.catalog.check import check
+from tidings.deployment import Deployment
+from tidings.domain.problems import Invalid
+from tidings.store.catalogs import Publication
+
+T = TypeVar("T")
+
+
+def publish(deployment: Deployment, files: Mapping[str, str]) -> Publication:
+    catalog = Catalog(files)
+    check(catalog, deployment.config.channels)
+    return deployment.catalogs.publish(catalog.version, catalog.files)
+
+
+def by_current_catalog(deployment: Deployment, judge: Callable[[Catalog], T]) -> T:
+    """Nothing is refused on a cached catalog alone, so a new type works the moment it is pushed."""
+    cached = deployment.catalog()
+    try:
+        return judge(cached)
+    except Invalid:
+        fresh = deployment.catalog(fresh=True)
+        if fresh.version == cached.version:
+            raise
+    return judge(fresh)

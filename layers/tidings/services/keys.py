@@ -1,0 +1,24 @@
+"""Issuing API keys."""
+
+from collections.abc import Sequence
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.access import ApiKey, Scope, key_digest, new_key
+
+
+def issue(
+    deployment: Deployment,
+    sender: str,
+    scopes: Sequence[Scope],
+    *,
+    types: Sequence[str] | None = None,
+    owner: str | None = None,
+    secret: str | None = None,
+) -> tuple[ApiKey, str]:
+    """The stored key and its secret, which is not kept and cannot be shown again."""
+    secret = secret or new_key()
+    patterns = None if types is None else tuple(types)
+    key = ApiKey(key_digest(secret), sender, tuple(dict.fromkeys(scopes)), clock.now(), patterns, owner)
+    deployment.keys.add(key)
+    return key, secret

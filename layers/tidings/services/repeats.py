@@ -1,0 +1,45 @@
+"""Telling a repeated request from a reused idempotency key."""
+
+from dataclasses import dataclass
+
+from tidings.deployment import Deployment
+from tidings.domain.ids import keyed_hash
+from tidings.domain.json_values import JsonObject, canonical
+from tidings.domain.problems import Fault, Invalid
+from tidings.store import spent_keys
+
+
+def fingerprint(deployment: Deployment, body: JsonObject) -> str:
+    # Keyed, since a plain hash would give away a six-digit code.
+    return keyed_hash(deployment.secrets.root_key(), "fingerprint", canonical(body), length=16)
+
+
+def key_reused() -> Invalid:
+    detail = "this idempotency key was first used with another body; use a new key for a new request"
+    return Invalid(Fault((), detail), code="idempotency_key_reused")
+
+
+@dataclass(frozen=True)
+class Repeatable:
+    """A request whose work is safe to do twice, and that has no one record to hold its key."""
+
+    key_hash: str | None
+    fingerprint: str
+    is_repeat: bool
+
+    def spend(self) -> None:
+        """Call this after the work: a refusal spends no key."""
+        if self.key_hash and not self.is_repeat:
+            spent_keys.spend(self.key_hash, self.fingerprint)
+
+
+def repeatable(
+    deployment: Deployment, what: str, sender: str, key: str | None, body: JsonObject
+) -> Repeatable:
+    if key is None:
+        return Repeatable(None, "", is_repeat=False)
+    key_hash = keyed_hash(deployment.secrets.root_key(), "spent", what, sender, key)
+    this, first = fingerprint(deployment, body), spent_keys.fingerprint_of(key_hash)
+    if first not in (None, this):
+        raise key_reused()
+    return Repeatable(key_hash, this, is_repeat=first is not None)

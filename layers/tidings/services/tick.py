@@ -1,0 +1,98 @@
+"""The tick: release what falls due, and recover what a crash or a lost message left unfinished."""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from itertools import islice
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain import ids
+from tidings.domain.due import LOOKAHEAD, effects_due_at, next_look
+from tidings.domain.lanes import Job, Lane, Marker, Priority
+from tidings.domain.notification import Notification
+from tidings.domain.recovery import Progress, attend, presumed_lost
+from tidings.log import log_error, logger
+from tidings.parallel import in_parallel
+from tidings.services import dead_letters
+from tidings.store import due, lane_progress
+
+# Per shard and tick. A wrong presumption of loss must not be able to flood a lane.
+MAX_RECOVERED = 250
+_MAX_WATCHES_READ = 20_000
+_AT_ONCE = 10
+_TIME_TO_FINISH = timedelta(seconds=10)
+
+
+def tick(deployment: Deployment, priority: Priority, time_left: Callable[[], timedelta]) -> None:
+    """Safe to run twice, late or not at all: what is left stays in the index for the next one."""
+    progress = {
+        channel: lane_progress.caught_up_to(Lane(channel, priority)) for channel in deployment.config.channels
+    }
+    now = clock.now()
+    doubts = in_parallel(
+        lambda shard: _Sweep(deployment, priority, shard, progress, time_left).run(),
+        range(deployment.notifications.due_shards),
+    )
+    for channel in set().union(*doubts):
+        deployment.queues.send_marker(Marker(Lane(channel, priority), now))
+
+
+class _Sweep:
+    def __init__(
+        self,
+        deployment: Deployment,
+        priority: Priority,
+        shard: int,
+        progress: Progress,
+        time_left: Callable[[], timedelta],
+    ) -> None:
+        self._deployment = deployment
+        self._where = priority, shard
+        self._progress = progress
+        self._time_left = time_left
+        self._doubted: set[str] = set()
+
+    def run(self) -> set[str]:
+        """Returns the channels whose lane needs a marker."""
+        self._work(due.entries(*self._where, watches=False, until=clock.now() + LOOKAHEAD))
+        self._work(islice(self._lost(), MAX_RECOVERED))
+        return self._doubted
+
+    def _lost(self) -> Iterator[due.Entry]:
+        now = clock.now()
+        for entry in due.entries(*self._where, watches=True, until=now, limit=_MAX_WATCHES_READ):
+            channels = entry.look.watching
+            if any(presumed_lost(channel, entry.look.at, self._progress, now) for channel in channels):
+                yield entry
+            else:
+                self._doubted.update(channels)
+
+    def _work(self, entries: Iterator[due.Entry]) -> None:
+        while self._time_left() > _TIME_TO_FINISH and (some := list(islice(entries, _AT_ONCE))):
+            jobs = [job for jobs in in_parallel(self._attend, some) for job in jobs]
+            # The records already say "queued", so a job that fails here is recovered as lost.
+            self._deployment.queues.enqueue(jobs)
+
+    def _attend(self, entry: due.Entry) -> list[Job]:
+        """One bad record never stops the others."""
+        ticket, now = ids.random_token(), clock.now()
+
+        def change(record: Notification) -> Notification | None:
+            changed, doubted = attend(record, self._progress, ticket, now)
+            self._doubted.update(doubted)
+            misplaced = next_look(record, now) not in (None, entry.look)
+            return changed if changed != record or misplaced else None
+
+        jobs: list[Job] = []
+        try:
+            if record := self._deployment.notifications.get(entry.notification_id):
+                record = self._deployment.notifications.change(record, change)
+                ours = [delivery for delivery in record.deliveries if delivery.ticket == ticket]
+                jobs = [Job(record.lane(d.channel), record.id, ticket, d.due_at) for d in ours]
+                if (owed_at := effects_due_at(record)) and owed_at <= now:
+                    dead_letters.announce(self._deployment, record, record.owed_dead_letters)
+        except Exception as error:
+            log_error("record not attended to", error, notification_id=entry.notification_id)
+        if jobs and entry.look.watching:
+            logger.warning("recovered", extra={"notification_id": entry.notification_id})
+        return jobs

@@ -1,0 +1,52 @@
+"""Keeping a user's profile, preferences and devices."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tidings.catalog.catalog import Catalog
+from tidings.deployment import Deployment
+from tidings.domain.addresses import phone_number
+from tidings.domain.problems import Fault, Invalid, Location, NotFound, likely_fix
+from tidings.domain.users import MAX_DEVICES, Device, Preferences, User
+from tidings.services.catalogs import by_current_catalog
+from tidings.store import devices, users
+
+
+def existing(user_id: str) -> User:
+    if (user := users.get(user_id)) is None:
+        raise NotFound("unknown_user", "there is no such user")
+    return user
+
+
+def e164(catalog: Catalog, phone: str | None, at: Location) -> str | None:
+    try:
+        return None if phone is None else phone_number(phone, catalog.settings.phone_region)
+    except ValueError as error:
+        raise Invalid(Fault(at, str(error))) from None
+
+
+def check_preferences(deployment: Deployment, new: Preferences, stored: Preferences) -> None:
+    """A misspelt opt-out would do nothing, so it is refused. A name that the catalog has dropped stays."""
+
+    def unknown(catalog: Catalog) -> Iterator[Fault]:
+        for field, names, known in (
+            ("categories", new.categories.keys() - stored.categories.keys(), catalog.settings.categories),
+            ("types", new.types.keys() - stored.types.keys(), catalog.type_names),
+        ):
+            for name in sorted(names - set(known)):
+                yield Fault((field, name), f"is not in the catalog; {likely_fix(name, known)}")
+
+    def judge(catalog: Catalog) -> None:
+        if faults := list(unknown(catalog)):
+            raise Invalid(*faults, code="unknown_type" if faults[0].at[0] == "types" else "unknown_category")
+
+    by_current_catalog(deployment, judge)
+
+
+def register_device(device: Device, time_zone: str | None) -> None:
+    """Creates the user if need be. Beyond MAX_DEVICES, those seen longest ago are dropped."""
+    users.change(device.user_id, lambda profile: replace(profile, time_zone=time_zone or profile.time_zone))
+    devices.register(device)
+    others = [other for other in existing(device.user_id).devices if other.id != device.id]
+    for old in others[MAX_DEVICES - 1 :]:
+        devices.remove(old.id)

@@ -1,0 +1,74 @@
+"""Devices, and the rule that a token belongs to its latest user only.
+
+A device's id is a hash of its token followed by a hash of its user. The first half finds the
+token's owner; the second keeps a former owner's sign-out from removing the new owner's device.
+"""
+
+from datetime import datetime
+
+from pynamodb.attributes import UnicodeAttribute
+
+from tidings.domain.ids import keyed_hash
+from tidings.domain.users import Device
+from tidings.store.table import Conflict, Item, conditional, rounds, transaction
+from tidings.store.users import DEVICE_PREFIX, DeviceItem, user_key
+
+_USER_PART = 8
+
+
+class _OwnerItem(Item):
+    user_id = UnicodeAttribute(attr_name="u")
+    device_id = UnicodeAttribute(attr_name="dv")
+
+    def device_key(self) -> DeviceItem:
+        return DeviceItem(user_key(self.user_id), DEVICE_PREFIX + self.device_id)
+
+
+def device_id(key: bytes, user_id: str, token: str) -> str:
+    return "d_" + keyed_hash(key, "token", token) + keyed_hash(key, "owner", user_id, length=_USER_PART)
+
+
+def register(device: Device) -> None:
+    item = DeviceItem.of(device)
+    for _ in rounds():
+        owner = _OwnerItem.find(_owner_key(device.id))
+        try:
+            if owner and owner.user_id == device.user_id:
+                # Apps register at every start, so the usual case avoids a transaction.
+                with conditional():
+                    item.save(Item.pk.exists())
+                return
+            with transaction() as writes:
+                unchanged = _OwnerItem.user_id == owner.user_id if owner else Item.pk.does_not_exist()
+                new_owner = _OwnerItem(_owner_key(device.id), user_id=device.user_id, device_id=device.id)
+                writes.save(new_owner, unchanged)
+                writes.save(item)
+                if owner:
+                    writes.delete(owner.device_key())
+            return
+        except Conflict:
+            continue
+
+
+def remove(device_id: str, *, unless_seen_after: datetime | None = None) -> bool:
+    """Whether the device was there to remove."""
+    for _ in rounds():
+        owner = _OwnerItem.find(_owner_key(device_id))
+        if owner is None or owner.device_id != device_id:
+            return False
+        item = DeviceItem.find(user_key(owner.user_id), DEVICE_PREFIX + device_id)
+        if item and unless_seen_after and item.device().last_seen_at > unless_seen_after:
+            return False
+        try:
+            with transaction() as writes:
+                writes.delete(owner, _OwnerItem.device_id == device_id)
+                if item:
+                    writes.delete(item, DeviceItem.last_seen_at == item.last_seen_at)
+            break
+        except Conflict:
+            continue
+    return True
+
+
+def _owner_key(device_id: str) -> str:
+    return "TOKEN#" + device_id[2:-_USER_PART]

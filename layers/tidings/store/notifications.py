@@ -1,0 +1,137 @@
+"""Notification records. Every write is conditional."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import islice
+
+from tidings import clock
+from tidings.domain.due import next_look
+from tidings.domain.lanes import Job
+from tidings.domain.notification import Notification
+from tidings.domain.statuses import WAITING, Status
+from tidings.store import due
+from tidings.store import notification_format as layout
+from tidings.store.notification_format import PREFIX, NotificationItem, from_item, to_item
+from tidings.store.table import ONLY, Conflict, Item, StoreError, conditional, rounds, shard_of
+
+_DEAD_LETTER_SHARDS = 16
+_CLOCK_SKEW = timedelta(milliseconds=500)  # between the function that set a due time and the one that claims
+_LONGEST_SEARCH = 1000
+CURSOR_PATTERN = r"^[0-9]{14}[A-Za-z0-9_-]{1,32}$"
+
+
+@dataclass(frozen=True)
+class Page:
+    records: list[Notification]
+    cursor: str | None
+
+
+class Notifications:
+    def __init__(self, due_shards: int = due.SHARDS) -> None:
+        self.due_shards = due_shards
+
+    def get(self, notification_id: str) -> Notification | None:
+        item = NotificationItem.find(PREFIX + notification_id)
+        return from_item(item) if item and item.is_alive(clock.now()) else None
+
+    def create(self, record: Notification) -> Notification:
+        """Store the record unless its id is taken. Returns the one that holds the id."""
+        for _ in rounds():
+            try:
+                with conditional():
+                    self._indexed(record).save(Item.is_vacant(clock.now()))
+                break
+            except Conflict:
+                if holder := self.get(record.id):
+                    return holder
+        return record
+
+    def change(
+        self, record: Notification, change: Callable[[Notification], Notification | None]
+    ) -> Notification:
+        """Apply `change`, to a fresh copy if another writer came first. None from it writes nothing."""
+        for _ in rounds():
+            if (changed := change(record)) is None:
+                break
+            changed = replace(changed, revision=record.revision + 1)
+            try:
+                with conditional():
+                    self._indexed(changed).save(NotificationItem.revision == record.revision)
+                return changed
+            except Conflict:
+                if (fresh := self.get(record.id)) is None:
+                    break
+                record = fresh
+        return record
+
+    def claim(self, job: Job, token: str, lease_until: datetime) -> Notification | None:
+        """Take a delivery that is waiting and due, in one call and with no read.
+
+        Returns the record either way: the claim is ours if the delivery shows our token, which
+        also covers a write that succeeded but reported an error.
+        """
+        delivery = NotificationItem.deliveries[job.lane.channel]
+        item = NotificationItem(PREFIX + job.notification_id)
+        try:
+            with conditional():
+                item.update(
+                    [
+                        delivery[layout.STATUS].set(Status.SENDING.value),
+                        delivery[layout.TOKEN].set(token),
+                        delivery[layout.TICKET].set(job.ticket),
+                        delivery[layout.LEASE].set(clock.to_millis(lease_until)),
+                        NotificationItem.revision.add(1),
+                    ],
+                    delivery[layout.STATUS].is_in(*sorted(status.value for status in WAITING))
+                    & (delivery[layout.DUE_AT] <= clock.to_millis(clock.now() + _CLOCK_SKEW)),
+                )
+            return from_item(item)
+        except Conflict:
+            return self.get(job.notification_id)
+        except StoreError:
+            record = self.get(job.notification_id)
+            if record and any(delivery.token == token for delivery in record.deliveries):
+                return record
+            raise
+
+    def of_user(
+        self, user_id: str, *, limit: int, cursor: str | None, type_name: str | None, sender: str | None
+    ) -> Page:
+        """Newest first. A search that finds little stops early, with a cursor to go on from."""
+        keys = Item.by_user.query(
+            f"U#{user_id}",
+            Item.s2 < cursor if cursor else None,
+            scan_index_forward=False,
+            limit=_LONGEST_SEARCH,
+            page_size=_LONGEST_SEARCH if type_name or sender else limit + 1,
+        )
+        seen: list[str] = []
+
+        def wanted() -> Iterator[Item]:
+            for key in keys:
+                position, its_type, its_sender = key.s2.split("#", 2)
+                seen.append(position)
+                if type_name in (None, its_type) and sender in (None, its_sender):
+                    yield key
+
+        found = list(islice(wanted(), limit + 1))
+        next_cursor: str | None
+        if len(found) > limit:
+            next_cursor = found[limit - 1].s2.partition("#")[0]
+        else:
+            next_cursor = seen[-1] if len(seen) == _LONGEST_SEARCH else None
+        items = NotificationItem.batch_get([(key.pk, ONLY) for key in found[:limit]], consistent_read=True)
+        alive = sorted((item for item in items if item.is_alive(clock.now())), key=lambda item: item.s2)
+        return Page([from_item(item) for item in reversed(alive)], next_cursor)
+
+    def _indexed(self, record: Notification) -> NotificationItem:
+        item = to_item(record)
+        created_at = f"{clock.to_millis(record.created_at):014d}"
+        item.p2 = f"U#{record.user_id}"
+        item.s2 = f"{created_at}{record.sequence}#{record.type}#{record.sender}"
+        if look := next_look(record, clock.now()):
+            item.p1, item.s1 = due.index_keys(look, record.priority, shard_of(record.id, self.due_shards))
+        if any(delivery.is_dead_letter for delivery in record.deliveries):
+            item.p3, item.s3 = f"DEAD#{shard_of(record.id, _DEAD_LETTER_SHARDS)}", created_at
+        return item

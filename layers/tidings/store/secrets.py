@@ -1,0 +1,64 @@
+"""Secrets Manager: the deployment's own key, and each provider's secret."""
+
+import threading
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from botocore.exceptions import ClientError
+
+from tidings import clock
+
+if TYPE_CHECKING:
+    from mypy_boto3_secretsmanager import SecretsManagerClient
+
+_CACHED_FOR = timedelta(minutes=5)
+
+
+def secret_name(stack: str, name: str) -> str:
+    return f"{stack}/secrets/{name}"
+
+
+class Secrets:
+    def __init__(self, client: "SecretsManagerClient", stack: str, root_key_id: str) -> None:
+        self._client = client
+        self._stack = stack
+        self._root_key_id = root_key_id
+        self._lock = threading.Lock()
+        self._root_key: bytes | None = None
+        self._cache: dict[str, tuple[str, datetime]] = {}
+
+    def root_key(self) -> bytes:
+        """Ids and fingerprints derive from it, so it never changes."""
+        with self._lock:
+            if self._root_key is None:
+                reply = self._client.get_secret_value(SecretId=self._root_key_id)
+                self._root_key = reply["SecretString"].encode()
+            return self._root_key
+
+    def get(self, name: str) -> str | None:
+        """None if it was never set. Any other failure raises."""
+        with self._lock:
+            now, cached = clock.now(), self._cache.get(name)
+            if cached and now < cached[1]:
+                return cached[0]
+            try:
+                value = self._client.get_secret_value(SecretId=secret_name(self._stack, name))["SecretString"]
+            except ClientError as error:
+                # Where the role names a secret by pattern, one that does not exist can be denied instead.
+                unset = ("ResourceNotFoundException", "InvalidRequestException", "AccessDeniedException")
+                if error.response["Error"]["Code"] in unset:
+                    return None
+                raise
+            self._cache[name] = value, now + _CACHED_FOR
+            return value
+
+    def forget(self, name: str) -> None:
+        self._cache.pop(name, None)
+
+    def set(self, name: str, value: str) -> None:
+        full_name = secret_name(self._stack, name)
+        try:
+            self._client.put_secret_value(SecretId=full_name, SecretString=value)
+        except self._client.exceptions.ResourceNotFoundException:
+            self._client.create_secret(Name=full_name, SecretString=value)
+        self.forget(name)

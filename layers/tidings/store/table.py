@@ -1,0 +1,142 @@
+"""The one table: its generic keys, its three indexes, and the connection that all models share.
+
+Attribute names are stored data. They are short because every update pays for the whole item.
+"""
+
+import random
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Self
+
+from pynamodb.attributes import NumberAttribute, UnicodeAttribute
+from pynamodb.exceptions import PynamoDBException, TransactWriteError
+from pynamodb.expressions.condition import Condition
+from pynamodb.indexes import GlobalSecondaryIndex, KeysOnlyProjection
+from pynamodb.models import Model
+from pynamodb.transactions import TransactWrite
+
+from tidings.domain.problems import Unavailable
+
+FORMAT = 1
+PARTITION_KEY, SORT_KEY, TTL = "pk", "sk", "ttl"
+INDEXES = {f"index{number}": (f"p{number}", f"s{number}") for number in (1, 2, 3)}
+ONLY = "#"  # the sort key of an item that is alone in its partition
+
+StoreError = PynamoDBException
+
+
+class Conflict(Exception):
+    """A conditional write lost: the item is not as the writer last saw it."""
+
+
+class _DueIndex(GlobalSecondaryIndex["Item"]):
+    class Meta:
+        index_name = "index1"
+        projection = KeysOnlyProjection()
+
+    p1 = UnicodeAttribute(hash_key=True)
+    s1 = UnicodeAttribute(range_key=True)
+
+
+class _UserIndex(GlobalSecondaryIndex["Item"]):
+    class Meta:
+        index_name = "index2"
+        projection = KeysOnlyProjection()
+
+    p2 = UnicodeAttribute(hash_key=True)
+    s2 = UnicodeAttribute(range_key=True)
+
+
+class _ListIndex(GlobalSecondaryIndex["Item"]):
+    class Meta:
+        index_name = "index3"
+        projection = KeysOnlyProjection()
+
+    p3 = UnicodeAttribute(hash_key=True)
+    s3 = UnicodeAttribute(range_key=True)
+
+
+class Item(Model):
+    class Meta:
+        table_name = ""
+        region: str | None = None
+        # A hung call must leave the function time to try again.
+        connect_timeout_seconds = 1
+        read_timeout_seconds = 3
+        max_pool_connections = 50
+
+    pk = UnicodeAttribute(hash_key=True)
+    sk = UnicodeAttribute(range_key=True, default_for_new=ONLY)
+    format = NumberAttribute(attr_name="v", default_for_new=FORMAT)
+    ttl = NumberAttribute(null=True)
+    p1 = UnicodeAttribute(null=True)
+    s1 = UnicodeAttribute(null=True)
+    p2 = UnicodeAttribute(null=True)
+    s2 = UnicodeAttribute(null=True)
+    p3 = UnicodeAttribute(null=True)
+    s3 = UnicodeAttribute(null=True)
+
+    due = _DueIndex()
+    by_user = _UserIndex()
+    listed = _ListIndex()
+
+    @classmethod
+    def find(cls, pk: str, sk: str = ONLY) -> Self | None:
+        try:
+            return cls.get(pk, sk, consistent_read=True)
+        except cls.DoesNotExist:
+            return None
+
+    @classmethod
+    def is_vacant(cls, now: datetime) -> Condition:
+        vacant: Condition = cls.pk.does_not_exist() | (cls.ttl <= int(now.timestamp()))
+        return vacant
+
+    def is_alive(self, now: datetime) -> bool:
+        """DynamoDB deletes expired items days late."""
+        return self.ttl is None or self.ttl > now.timestamp()
+
+
+def connect(table_name: str, region: str) -> None:
+    """Make the client now, before any thread needs it. Every model inherits it from Item."""
+    Item.Meta.table_name = table_name
+    Item.Meta.region = region
+    Item._connection = None
+    _ = Item._get_connection().connection.client
+
+
+@contextmanager
+def conditional() -> Iterator[None]:
+    """Turn a lost condition into Conflict. Throttling and timeouts stay errors."""
+    try:
+        yield
+    except TransactWriteError as error:
+        reasons = {reason.code for reason in error.cancellation_reasons if reason}
+        if reasons and reasons <= {"ConditionalCheckFailed", "TransactionConflict"}:
+            raise Conflict from None
+        raise
+    except PynamoDBException as error:
+        if error.cause_response_code in ("ConditionalCheckFailedException", "TransactionConflictException"):
+            raise Conflict from None
+        raise
+
+
+@contextmanager
+def transaction() -> Iterator[TransactWrite]:
+    with conditional(), TransactWrite(connection=Item._get_connection().connection) as writes:
+        yield writes
+
+
+def rounds() -> Iterator[None]:
+    """The turns of a read-change-write loop, with a little jitter between them."""
+    for turn in range(40):
+        yield
+        time.sleep(random.uniform(0, min(0.005 * 2**turn, 0.15)))
+    raise Unavailable("too many writes to the same item at once; repeat the request")
+
+
+def shard_of(key: str, shards: int) -> int:
+    return zlib.crc32(key.encode()) % shards
