@@ -1,0 +1,49 @@
+"""Reading a request's body as one JSON object."""
+
+import base64
+import json
+from collections import Counter
+from typing import NoReturn
+
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+
+from tidings.domain.json_values import Json
+from tidings.domain.problems import Fault, Invalid, Problem, TooLarge
+
+MAX_BODY = 1024 * 1024
+
+
+def json_body(event: APIGatewayProxyEventV2) -> dict[str, Json]:
+    """Whatever the Content-Type says, since `curl -d` calls JSON a form."""
+    text = event.body or ""
+    raw = base64.b64decode(text) if event.is_base64_encoded else text.encode(errors="surrogatepass")
+    if len(raw) > MAX_BODY:
+        raise TooLarge("body_too_large", f"the body is {len(raw)} bytes; the limit is {MAX_BODY} (1 MB)")
+    body = parse_json(raw, "the body")
+    if not isinstance(body, dict):
+        raise Invalid(Fault((), "the body must be a JSON object, in { }"))
+    return body
+
+
+def parse_json(raw: bytes, what: str) -> Json:
+    try:
+        return json.loads(raw, object_pairs_hook=_without_repeats, parse_constant=_not_a_number)
+    except UnicodeDecodeError as error:
+        why = f"byte {error.start} is not UTF-8; save or send it as UTF-8"
+    except RecursionError:
+        why = "it is nested too deeply"
+    except ValueError as error:
+        why = str(error) if raw.strip() else "it is empty"
+    raise Problem("invalid_json", f"{what} is not JSON: {why}")
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise ValueError(f"the field '{name}' appears twice in one object")
+    return fields
+
+
+def _not_a_number(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a JSON number")

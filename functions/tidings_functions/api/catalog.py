@@ -1,0 +1,107 @@
+"""The catalog: publishing it, reading it and previewing its templates."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import Field
+
+from tidings.catalog.catalog import NotificationType
+from tidings.catalog.render import preview
+from tidings.domain.access import Scope
+from tidings.domain.problems import Invalid, NotFound
+from tidings.schema.fields import Language
+from tidings.services.catalogs import by_current_catalog, publish
+from tidings_functions.api.models import Body, Cursor, InPath, Limit, Page, Values, View, page_of
+from tidings_functions.api.routing import CALL, Routes
+
+routes = Routes()
+
+
+class CatalogBody(Body):
+    files: dict[str, str] = Field(description="The text of catalog.toml, types/* and layouts/*, by path")
+    version: str | None = Field(None, description="Allowed so that a GET can be PUT back; recomputed")
+    published_at: str | None = Field(None, description="Likewise")
+
+
+class Published(View):
+    version: str = Field(description="A hash of the files")
+    published_at: datetime | None = Field(description="Null for a version that is not the current one")
+
+
+class CatalogView(Published):
+    files: dict[str, str]
+
+
+class TypeView(View):
+    type: str
+    priority: str
+    channels: list[str]
+    category: str | None
+    mandatory: bool
+    params: dict[str, Any] = Field(description="The required parameters, with examples")
+    defaults: dict[str, Any] = Field(description="The optional parameters")
+    secret_params: list[str]
+    languages: list[str]
+
+
+class TypePage(Page[TypeView]):
+    pass
+
+
+class PreviewBody(Body):
+    params: Values | None = Field(None, description="Over the type's examples")
+    language: Language | None = None
+
+
+class Preview(View):
+    content: dict[str, dict[str, Any]] = Field(description="By channel")
+
+
+@routes.on("PUT /v1/catalog", [Scope.ADMIN])
+def put_catalog(body: CatalogBody) -> Published:
+    """Check a catalog and make it the current one
+
+    Notifications that are already accepted keep the version that they were accepted with.
+    """
+    published = publish(CALL.get().deployment, body.files)
+    return Published(version=published.version, published_at=published.at)
+
+
+@routes.on("GET /v1/catalog", [Scope.READ])
+def get_catalog(version: Annotated[str | None, Query(max_length=64)] = None) -> CatalogView:
+    """The current catalog, or an earlier version"""
+    catalogs = CALL.get().deployment.catalogs
+    current = catalogs.current(fresh=True)
+    version = version or (current.version if current else None)
+    if version is None or (catalog := catalogs.version(version)) is None:
+        raise NotFound("unknown_catalog", "no such catalog has been published; see `tidings push`")
+    published_at = current.at if current and current.version == version else None
+    return CatalogView(version=version, published_at=published_at, files=catalog.files)
+
+
+@routes.on("GET /v1/types", [Scope.READ, Scope.SEND, Scope.USERS])
+def list_types(limit: Limit = 100, cursor: Cursor = None) -> TypePage:
+    """The notification types, by name"""
+    catalog = CALL.get().deployment.catalog(fresh=True)
+    names, next_cursor = page_of({name: name for name in catalog.type_names}, limit, cursor)
+    return TypePage(items=[_type_view(catalog.type(name)) for name in names], next_cursor=next_cursor)
+
+
+@routes.on("POST /v1/types/<type>/preview", [Scope.READ, Scope.SEND])
+def preview_type(type: InPath, body: PreviewBody) -> Preview:
+    """Render a type for an example user, without sending"""
+    try:
+        content = by_current_catalog(
+            CALL.get().deployment, lambda catalog: preview(catalog, type, body.params or {}, body.language)
+        )
+    except Invalid as invalid:
+        if invalid.code == "unknown_type":
+            raise NotFound(invalid.code, invalid.faults[0].detail) from None
+        raise
+    return Preview(content={channel: dict(fields) for channel, fields in content.items()})
+
+
+def _type_view(kind: NotificationType) -> TypeView:
+    languages = sorted({language for language, _ in kind.templates})
+    return TypeView.model_validate({**vars(kind.table), "type": kind.name, "languages": languages})

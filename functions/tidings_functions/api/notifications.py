@@ -1,0 +1,136 @@
+"""What became of a notification."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import Field
+
+from tidings.domain.access import ApiKey, Scope
+from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.problems import Fault, Invalid, NotFound
+from tidings.domain.statuses import WAITING, Status
+from tidings.store.notifications import CURSOR_PATTERN
+from tidings_functions.api.models import Cursor, InPath, Limit, Page, View, path_user
+from tidings_functions.api.routing import CALL, Routes
+
+routes = Routes()
+
+
+class Explained(View):
+    reason: str | None
+    detail: str | None = Field(description="A provider's code or a setting's name; for people")
+
+
+class DeviceOutcome(Explained):
+    device_id: str
+    status: str
+
+
+class DeliveryView(Explained):
+    channel: str
+    status: str
+    attempts: int
+    provider: str | None
+    provider_message_id: str | None
+    due_at: datetime | None
+    sent_at: datetime | None
+    devices: list[DeviceOutcome]
+
+
+class HistoryEvent(Explained):
+    at: datetime
+    channel: str
+    event: str
+    attempt: int | None
+
+
+class NotificationView(View):
+    notification_id: str
+    user_id: str
+    type: str
+    priority: str
+    sender: str
+    status: str
+    created_at: datetime
+    expires_at: datetime
+    catalog_version: str
+    params: dict[str, Any] = Field(description="Without the type's secret_params")
+    deliveries: list[DeliveryView]
+    history: list[HistoryEvent]
+
+
+class NotificationPage(Page[NotificationView]):
+    pass
+
+
+@routes.on("GET /v1/notifications/<id>", [Scope.READ, Scope.SEND])
+def get_notification(id: InPath) -> NotificationView:
+    """A notification with its deliveries and history"""
+    call = CALL.get()
+    record = call.deployment.notifications.get(id)
+    if record is None or _only_sender(call.key) not in (None, record.sender):
+        raise NotFound("unknown_notification", "there is no such notification, or it is no longer kept")
+    return _view(record)
+
+
+@routes.on("GET /v1/users/<id>/notifications", [Scope.READ, Scope.SEND])
+def list_notifications(
+    id: InPath,
+    type: Annotated[str | None, Query(max_length=100)] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> NotificationPage:
+    """A user's notifications, newest first"""
+    call = CALL.get()
+    if cursor and not re.fullmatch(CURSOR_PATTERN, cursor):
+        raise Invalid(Fault(("cursor",), "is not a nextCursor from this list"))
+    page = call.deployment.notifications.of_user(
+        path_user(id), limit=limit, cursor=cursor, type_name=type or None, sender=_only_sender(call.key)
+    )
+    return NotificationPage(items=[_view(record) for record in page.records], next_cursor=page.cursor)
+
+
+def _only_sender(key: ApiKey) -> str | None:
+    return None if key.has(Scope.READ) else key.sender
+
+
+def _view(record: Notification) -> NotificationView:
+    return NotificationView(
+        notification_id=record.id,
+        user_id=record.user_id,
+        type=record.type,
+        priority=record.priority,
+        sender=record.sender,
+        status=record.status,
+        created_at=record.created_at,
+        expires_at=record.expires_at,
+        catalog_version=record.catalog_version,
+        params=dict(record.params),
+        deliveries=[_delivery(delivery) for delivery in record.deliveries],
+        history=[
+            HistoryEvent(
+                at=e.at, channel=e.channel, event=e.standing.status, attempt=e.attempt, **_why(e.standing)
+            )
+            for e in record.history
+        ],
+    )
+
+
+def _delivery(delivery: Delivery) -> DeliveryView:
+    return DeliveryView(
+        channel=delivery.channel,
+        status=delivery.status,
+        **_why(delivery.standing),
+        attempts=delivery.attempts + (delivery.status is Status.SENDING),
+        provider=delivery.provider,
+        provider_message_id=delivery.provider_message_id,
+        due_at=delivery.due_at if delivery.status in WAITING else None,
+        sent_at=delivery.sent_at,
+        devices=[DeviceOutcome(device_id=d, status=s.status, **_why(s)) for d, s in delivery.devices.items()],
+    )
+
+
+def _why(standing: Standing) -> dict[str, str | None]:
+    return {"reason": standing.reason, "detail": standing.detail}

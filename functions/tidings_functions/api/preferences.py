@@ -1,0 +1,82 @@
+"""What a user wants to get, and where."""
+
+from dataclasses import asdict, replace
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from tidings.channels import channel_name
+from tidings.domain.access import Scope
+from tidings.domain.json_values import compact, merge_patch
+from tidings.domain.problems import Fault, Invalid
+from tidings.domain.users import EVERY_CHANNEL, Preferences, Profile
+from tidings.schema.fields import Language, TimeZone
+from tidings.services.users import check_preferences, existing
+from tidings.store import users
+from tidings_functions.api.models import Body, InPath, View, path_user
+from tidings_functions.api.routing import CALL, Routes
+
+routes = Routes()
+
+_MAX_BYTES = 64 * 1024
+
+Switch = Annotated[str, AfterValidator(lambda name: name if name == EVERY_CHANNEL else channel_name(name))]
+Switches = dict[Switch, bool | None]
+
+
+class PreferencesBody(Body):
+    reserved = ("quietHours",)
+
+    channels: Switches | None = Field(None, description="On or off by channel name, or `all`")
+    categories: dict[str, Switches | None] | None = None
+    types: dict[str, Switches | None] | None = None
+    time_zone: TimeZone | None = Field(None, description="The user's own; stays as it is when left out")
+    language: Language | None = Field(None, description="The user's own; stays as it is when left out")
+
+
+class PreferencesView(View):
+    channels: dict[str, bool]
+    categories: dict[str, dict[str, bool]]
+    types: dict[str, dict[str, bool]]
+    time_zone: str | None
+    language: str | None
+
+
+@routes.on("GET /v1/users/<id>/preferences", [Scope.USERS, Scope.READ])
+def get_preferences(id: InPath) -> PreferencesView:
+    """A user's preferences"""
+    return _view(existing(path_user(id)).profile)
+
+
+@routes.on("PUT /v1/users/<id>/preferences", [Scope.USERS])
+def put_preferences(id: InPath, body: PreferencesBody) -> PreferencesView:
+    """Replace a user's preferences
+
+    The most specific setting wins: type, category, a category's default, channel.
+    """
+    return _view(users.change(path_user(id), lambda profile: _applied(body, Preferences(), profile)))
+
+
+@routes.on("PATCH /v1/users/<id>/preferences", [Scope.USERS])
+def patch_preferences(id: InPath, body: PreferencesBody) -> PreferencesView:
+    """Change a user's preferences with a JSON merge patch"""
+    return _view(users.change(path_user(id), lambda profile: _applied(body, profile.preferences, profile)))
+
+
+def _applied(body: PreferencesBody, base: Preferences, profile: Profile) -> Profile:
+    given = body.model_dump(exclude_unset=True)
+    own = {name: given.pop(name) for name in ("time_zone", "language") if name in given}
+    merged = merge_patch(asdict(base), given)
+    if len(compact(merged).encode()) > _MAX_BYTES:
+        raise Invalid(Fault((), f"a user's preferences may take at most {_MAX_BYTES} bytes as JSON"))
+    for group in ("categories", "types"):
+        merged[group] = {name: switches for name, switches in merged.get(group, {}).items() if switches}
+    preferences = Preferences(**merged)
+    check_preferences(CALL.get().deployment, preferences, profile.preferences)
+    return replace(profile, preferences=preferences, **own)
+
+
+def _view(profile: Profile) -> PreferencesView:
+    return PreferencesView(
+        **asdict(profile.preferences), time_zone=profile.time_zone, language=profile.language
+    )

@@ -1,0 +1,65 @@
+"""Declaring a route: who may call it, and what it knows about the call."""
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from tidings.deployment import Deployment
+from tidings.domain.access import ApiKey, Scope
+from tidings.domain.json_values import Json
+from tidings.domain.problems import Fault, Invalid
+
+MAX_IDEMPOTENCY_KEY = 255
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    function: Callable[..., Any]
+    scopes: Sequence[Scope] | None  # any one will do, as will admin; None needs no key
+    status: int
+    items_apart: bool  # the route checks each item of its body, so that one cannot fail the rest
+
+
+class Routes(list[Route]):
+    def on(
+        self, request: str, scopes: Sequence[Scope] | None, *, status: int = 200, items_apart: bool = False
+    ) -> Callable[[Function], Function]:
+        """The function's signature validates the request, and its docstring describes the route."""
+
+        def declare(function: Function) -> Function:
+            method, path = request.split()
+            self.append(Route(method, path, function, scopes, status, items_apart))
+            return function
+
+        return declare
+
+
+@dataclass
+class Call:
+    deployment: Deployment
+    key: ApiKey
+    body: dict[str, Json]
+    reply_headers: dict[str, str] = field(default_factory=dict)
+
+    def replayed(self, is_repeat: bool) -> None:
+        if is_repeat:
+            self.reply_headers["Idempotent-Replayed"] = "true"
+
+
+CALL: ContextVar[Call] = ContextVar("call")
+
+
+def idempotency_key(header: str | None) -> str | None:
+    """The standard wants the value in quotes, and most clients leave them out."""
+    if header is None:
+        return None
+    key = header.strip()
+    key = key[1:-1] if len(key) > 1 and key[0] == key[-1] == '"' else key
+    if not 0 < len(key) <= MAX_IDEMPOTENCY_KEY:
+        raise Invalid(Fault(("Idempotency-Key",), f"must be 1 to {MAX_IDEMPOTENCY_KEY} characters"))
+    return key

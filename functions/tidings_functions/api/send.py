@@ -1,0 +1,141 @@
+"""Asking for notifications."""
+
+from dataclasses import replace
+from typing import Annotated, Self
+
+from pydantic import Field, SkipValidation, model_validator
+
+from tidings.domain.access import Scope
+from tidings.domain.json_values import Json, JsonObject, check_storable
+from tidings.domain.problems import Problem
+from tidings.domain.users import Addresses
+from tidings.schema.faults import parsed
+from tidings.schema.fields import Language
+from tidings.services.accept import Accepted, Request, accept
+from tidings.services.repeats import repeatable
+from tidings_functions.api.models import (
+    Body,
+    EmailAddress,
+    IdempotencyKey,
+    Instant,
+    Phone,
+    UserId,
+    Values,
+    View,
+)
+from tidings_functions.api.problems import ProblemView, problem_view
+from tidings_functions.api.routing import CALL, MAX_IDEMPOTENCY_KEY, Routes, idempotency_key
+
+routes = Routes()
+
+
+class To(Body):
+    email: EmailAddress | None = None
+    phone: Phone | None = None
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if self.email is None and self.phone is None:
+            raise ValueError("needs email, phone or both")
+        return self
+
+
+class NotificationRequest(Body):
+    reserved = ("sendAt", "sendAtLocal")
+
+    user_id: UserId
+    type: str = Field(max_length=100)
+    params: Values | None = None
+    channels: list[str] | None = Field(None, min_length=1, description="Narrows the type's channels")
+    to: To | None = Field(None, description="Addresses for this notification alone")
+    language: Language | None = None
+    expires_at: Instant | None = None
+
+    def request(self, written: JsonObject, key: str | None) -> Request:
+        body = {name: value for name, value in written.items() if name != "idempotencyKey"}
+        return Request(
+            user_id=self.user_id,
+            type=self.type,
+            params=self.params or {},
+            body={**body, "userId": self.user_id},
+            channels=self.channels,
+            to=Addresses(self.to.email, self.to.phone) if self.to else None,
+            language=self.language,
+            expires_at=self.expires_at,
+            idempotency_key=key,
+        )
+
+
+class BatchItem(NotificationRequest):
+    idempotency_key: str | None = Field(None, min_length=1, max_length=MAX_IDEMPOTENCY_KEY)
+
+
+class BatchRequest(Body):
+    items: list[Annotated[BatchItem, SkipValidation]] = Field(min_length=1, max_length=100)
+
+
+class AcceptedView(View):
+    notification_id: str
+
+
+class ItemAnswer(View):
+    status: int = Field(description="What a single request would have answered")
+    notification_id: str | None = Field(None, exclude_if=lambda value: value is None)
+    replayed: bool | None = Field(None, exclude_if=lambda value: not value)
+    problem: ProblemView | None = Field(None, exclude_if=lambda value: value is None)
+
+
+class BatchAnswer(View):
+    items: list[ItemAnswer]
+
+
+@routes.on("POST /v1/notifications", [Scope.SEND], status=202)
+def send_notification(body: NotificationRequest, key: IdempotencyKey = None) -> AcceptedView:
+    """Ask for a notification
+
+    The answer comes once it is stored, and never waits for a provider.
+    """
+    call = CALL.get()
+    [answer] = accept(call.deployment, call.key, [body.request(call.body, idempotency_key(key))])
+    if isinstance(answer, Problem):
+        raise answer
+    call.replayed(answer.replayed)
+    return AcceptedView(notification_id=answer.record.id)
+
+
+@routes.on("POST /v1/notifications/batch", [Scope.SEND], items_apart=True)
+def send_batch(body: BatchRequest, key: IdempotencyKey = None) -> BatchAnswer:
+    """Ask for up to 100 notifications
+
+    Each item is answered alone, in order.
+    """
+    call, batch_key = CALL.get(), idempotency_key(key)
+    read = [_item(item, batch_key, position) for position, item in enumerate(call.body["items"])]
+    requests = [request for request in read if isinstance(request, Request)]
+    whole = {"items": [[r.idempotency_key, r.body] if isinstance(r, Request) else None for r in read]}
+    batch = repeatable(call.deployment, "batch", call.key.sender, batch_key, whole)
+
+    accepted = iter(accept(call.deployment, call.key, requests))
+    answers = [next(accepted) if isinstance(item, Request) else item for item in read]
+    if any(isinstance(answer, Accepted) for answer in answers):
+        batch.spend()
+    call.replayed(batch.is_repeat)
+    return BatchAnswer(items=[_answer(answer) for answer in answers])
+
+
+def _item(written: Json, batch_key: str | None, position: int) -> Request | Problem:
+    try:
+        check_storable(written)
+        item = parsed(BatchItem, written)
+    except Problem as problem:
+        return problem
+    request = item.request(written, item.idempotency_key)
+    if item.idempotency_key is None and batch_key is not None:
+        return replace(request, origin="batch", idempotency_key=f"{position}:{batch_key}")
+    return request
+
+
+def _answer(answer: Accepted | Problem) -> ItemAnswer:
+    if isinstance(answer, Problem):
+        return ItemAnswer(status=answer.status, problem=problem_view(answer))
+    return ItemAnswer(status=202, notification_id=answer.record.id, replayed=answer.replayed)

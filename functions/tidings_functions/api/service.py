@@ -1,0 +1,60 @@
+"""The routes that need no key: whether the API is up, and its description."""
+
+import json
+import re
+from typing import Any
+
+from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
+
+from tidings_functions.api.app import Resolver
+from tidings_functions.api.models import View
+from tidings_functions.api.problems import CONTENT_TYPE
+from tidings_functions.api.routing import Route, Routes
+
+_SCHEMAS = "#/components/schemas/"
+
+
+class Health(View):
+    status: str
+
+
+def service_routes(*described: Routes) -> Routes:
+    routes = Routes()
+    made: list[dict[str, Any]] = []
+
+    @routes.on("GET /health", None)
+    def health() -> Health:
+        """Whether the API answers"""
+        return Health(status="ok")
+
+    @routes.on("GET /v1/openapi.json", None)
+    def openapi() -> dict[str, Any]:
+        """This document"""
+        if not made:
+            made.append(_document([route for group in (*described, routes) for route in group]))
+        return made[0]
+
+    return routes
+
+
+def _document(routes: list[Route]) -> dict[str, Any]:
+    text = Resolver(routes).get_openapi_json_schema(
+        title="Tidings", version="1", security_schemes={"key": HTTPBearer(type="http", scheme="bearer")}
+    )
+    document: dict[str, Any] = json.loads(text)
+    # The library describes its own validation errors. Ours are problems, on every route.
+    for name in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
+        document["components"]["schemas"].pop(name, None)
+    problem = {
+        "description": "A problem",
+        "content": {CONTENT_TYPE: {"schema": {"$ref": _SCHEMAS + "ProblemView"}}},
+    }
+    for route in routes:
+        operation = document["paths"][re.sub(r"<(\w+)>", r"{\1}", route.path)][route.method.lower()]
+        success = (
+            {"description": "Done"} if route.status == 204 else operation["responses"][str(route.status)]
+        )
+        operation["responses"] = {str(route.status): success, "4XX": problem, "503": problem}
+        if route.scopes is not None:
+            operation["security"] = [{"key": [scope]} for scope in dict.fromkeys((*route.scopes, "admin"))]
+    return document

@@ -1,0 +1,85 @@
+"""A user's profile."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from tidings.domain.access import Scope
+from tidings.domain.json_values import JsonObject, merge_patch, within_limits
+from tidings.domain.problems import Fault, Invalid
+from tidings.domain.users import Profile
+from tidings.schema.fields import Language, TimeZone
+from tidings.services.catalogs import by_current_catalog
+from tidings.services.users import e164, existing
+from tidings.store import users
+from tidings_functions.api.models import Body, EmailAddress, InPath, Phone, UserId, Values, View, path_user
+from tidings_functions.api.routing import CALL, Routes
+
+routes = Routes()
+
+
+class UserBody(Body):
+    user_id: UserId | None = Field(None, description="If given, the same as in the path")
+    name: str | None = Field(None, max_length=256)
+    email: EmailAddress | None = None
+    phone: Phone | None = None
+    language: Language | None = None
+    time_zone: TimeZone | None = None
+    data: Values | None = Field(None, description="Anything else; templates see it as user.data")
+
+
+class UserView(View):
+    user_id: str
+    name: str | None
+    email: str | None
+    phone: str | None
+    language: str | None
+    time_zone: str | None
+    data: dict[str, Any]
+
+
+@routes.on("GET /v1/users/<id>", [Scope.USERS, Scope.READ])
+def get_user(id: InPath) -> UserView:
+    """A user"""
+    return _view(existing(path_user(id)).profile)
+
+
+@routes.on("PUT /v1/users/<id>", [Scope.USERS])
+def put_user(id: InPath, body: UserBody) -> UserView:
+    """Create a user, or replace these fields
+
+    Preferences and devices stay as they are.
+    """
+    fields = {**_fields(id, body), "data": body.data or {}}
+    return _view(users.change(path_user(id), lambda profile: replace(profile, **fields)))
+
+
+@routes.on("PATCH /v1/users/<id>", [Scope.USERS])
+def patch_user(id: InPath, body: UserBody) -> UserView:
+    """Create or change a user with a JSON merge patch"""
+    given = {name: value for name, value in _fields(id, body).items() if name in body.model_fields_set}
+
+    def patched(profile: Profile) -> Profile:
+        data = _merged(profile.data, body.data) if "data" in body.model_fields_set else profile.data
+        return replace(profile, **given, data=data)
+
+    return _view(users.change(path_user(id), patched))
+
+
+def _fields(user_id: str, body: UserBody) -> dict[str, Any]:
+    if body.user_id not in (None, user_id):
+        raise Invalid(Fault(("userId",), "differs from the id in the path"))
+    phone = by_current_catalog(CALL.get().deployment, lambda catalog: e164(catalog, body.phone, ("phone",)))
+    return {**body.model_dump(exclude={"user_id", "data"}), "phone": phone}
+
+
+def _merged(data: JsonObject, patch: JsonObject | None) -> JsonObject:
+    try:
+        return within_limits(merge_patch(data, patch) or {})
+    except ValueError as error:
+        raise Invalid(Fault(("data",), f"with this patch it {error}")) from None
+
+
+def _view(profile: Profile) -> UserView:
+    return UserView.model_validate(profile, from_attributes=True)

@@ -1,0 +1,17 @@
+"""All of the HTTP API that is not a request for a notification."""
+
+from tidings_functions.api import catalog, devices, keys, notifications, preferences, send, users
+from tidings_functions.api.app import Api
+from tidings_functions.api.service import service_routes
+
+_ROUTES = (
+    send.routes,  # the gateway sends these to ingest; they are here to be described
+    notifications.routes,
+    users.routes,
+    preferences.routes,
+    devices.routes,
+    catalog.routes,
+    keys.routes,
+)
+
+handler = Api(*_ROUTES, service_routes(*_ROUTES))
