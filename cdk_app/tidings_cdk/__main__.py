@@ -1,0 +1,45 @@
+"""The app that `cdk` runs.
+
+Context (`cdk deploy -c KEY=VALUE`):
+  project        the project's folder; by default the current one
+  reserveUrgent  concurrency to reserve for each urgent function; none by default
+  emulator       true for an emulator on plain HTTP that runs functions with this machine's Python
+"""
+
+import sys
+from pathlib import Path
+
+from aws_cdk import App, CliCredentialsStackSynthesizer, Validations
+from cdk_nag import AwsSolutionsChecks
+
+from tidings.domain.problems import Invalid
+from tidings.project.folder import load_project
+from tidings_cdk.bundles import BuildError
+from tidings_cdk.stack import TidingsStack
+
+
+def main() -> None:
+    app = App()
+    context = app.node.try_get_context
+    emulator = str(context("emulator")).lower() == "true"
+    reserve = str(context("reserveUrgent") or 0)
+    if not reserve.isdigit() or not (int(reserve) == 0 or 2 <= int(reserve) <= 1000):
+        sys.exit("reserveUrgent must be 0, or from 2 to 1000")
+    try:
+        TidingsStack(
+            app,
+            load_project(Path(context("project") or ".")),
+            reserve_urgent=int(reserve),
+            emulator=emulator,
+            synthesizer=CliCredentialsStackSynthesizer() if emulator else None,
+        )
+    except Invalid as invalid:
+        sys.exit("\n".join(map(str, invalid.faults)))
+    except BuildError as error:
+        sys.exit(str(error))
+    Validations.of(app).add_plugins(AwsSolutionsChecks(app))
+    app.synth()
+
+
+if __name__ == "__main__":
+    main()

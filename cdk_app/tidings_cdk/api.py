@@ -1,0 +1,52 @@
+"""The HTTP API in front of the functions that have routes."""
+
+import json
+from collections.abc import Mapping
+
+from aws_cdk import aws_apigatewayv2 as gateway
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
+from constructs import Construct
+
+from tidings.topology import DEFAULT_ROUTE, Topology
+from tidings_cdk.compute import log_group
+from tidings_cdk.nag import acknowledge
+
+# No path: it can hold a user's id, which may be an email address.
+_LOGGED = ("requestId", "routeKey", "httpMethod", "status", "responseLatency", "integrationErrorMessage")
+
+
+class Api(Construct):
+    def __init__(
+        self, scope: Construct, topology: Topology, functions: Mapping[str, lambda_.Function], log_days: int
+    ) -> None:
+        super().__init__(scope, "Api")
+        api = gateway.HttpApi(self, "Http", api_name=scope.node.id, create_default_stage=False)
+        gateway.CfnStage(
+            self,
+            "Stage",
+            api_id=api.api_id,
+            stage_name="$default",
+            auto_deploy=True,
+            access_log_settings=gateway.CfnStage.AccessLogSettingsProperty(
+                destination_arn=log_group(self, log_days).log_group_arn,
+                format=json.dumps({name: f"$context.{name}" for name in _LOGGED}),
+            ),
+        )
+        for function in topology.functions:
+            integration = HttpLambdaIntegration(function.name, functions[function.name])
+            for route in function.routes:
+                gateway.HttpRoute(self, route, http_api=api, route_key=_key(route), integration=integration)
+        self.url = api.api_endpoint
+        acknowledge(
+            self,
+            "APIG4",
+            "The functions check keys themselves; an authorizer would double the invocations.",
+        )
+
+
+def _key(route: str) -> gateway.HttpRouteKey:
+    if route == DEFAULT_ROUTE:
+        return gateway.HttpRouteKey.DEFAULT
+    method, path = route.split()
+    return gateway.HttpRouteKey.with_(path, gateway.HttpMethod[method])

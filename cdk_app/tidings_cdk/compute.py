@@ -1,0 +1,115 @@
+"""The functions, each with its own role, log group and trigger."""
+
+from pathlib import Path
+
+from aws_cdk import Annotations, AssetHashType, Duration, RemovalPolicy, Stack
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from tidings.deployment import Resources
+from tidings.project.folder import Project
+from tidings.topology import Function, Topology
+from tidings_cdk import bundles, permissions
+from tidings_cdk.lanes import Lanes
+from tidings_cdk.nag import acknowledge
+from tidings_cdk.storage import Storage
+
+RUNTIME = lambda_.Runtime.PYTHON_3_13
+ARCHITECTURE = lambda_.Architecture.ARM_64
+
+
+def log_group(scope: Construct, days: int) -> logs.LogGroup:
+    group = logs.LogGroup(scope, "Logs", removal_policy=RemovalPolicy.DESTROY)
+    resource = group.node.default_child
+    if isinstance(resource, logs.CfnLogGroup):
+        resource.retention_in_days = days
+    return group
+
+
+class Compute(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        project: Project,
+        topology: Topology,
+        storage: Storage,
+        lanes: Lanes,
+        *,
+        target: bundles.Target,
+        reserve_urgent: int,
+    ) -> None:
+        super().__init__(scope, "Functions")
+        if bundles.interpreter(target.version) is None:
+            Annotations.of(self).add_warning_v2(
+                "tidings:noBytecode",
+                f"There is no python{target.version} on PATH, so the layers ship without bytecode and "
+                "cold starts will be slower. Install it and deploy again.",
+            )
+        self.resources = Resources(
+            stack=Stack.of(self).stack_name,
+            table=storage.table.table_name,
+            queue_prefix=lanes.url_prefix,
+            root_key=storage.root_key.secret_arn,
+        )
+        self._config, self._storage, self._lanes = project.config, storage, lanes
+        self._code = _asset(bundles.function_code(target, project))
+        self._layers = [
+            self._layer("Dependencies", bundles.dependencies_layer(target)),
+            self._layer("Core", bundles.core_layer(target)),
+        ]
+        self.functions = {f.name: self._function(f, reserve_urgent) for f in topology.functions}
+        acknowledge(
+            self,
+            "L1",
+            "The layers are built for this runtime, which is supported until 2029.",
+        )
+
+    def _layer(self, name: str, bundle: Path) -> lambda_.LayerVersion:
+        return lambda_.LayerVersion(
+            self,
+            name,
+            code=_asset(bundle),
+            compatible_runtimes=[RUNTIME],
+            compatible_architectures=[ARCHITECTURE],
+        )
+
+    def _function(self, spec: Function, reserve_urgent: int) -> lambda_.Function:
+        scope = Construct(self, spec.name)
+        role = iam.Role(scope, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+        group = log_group(scope, self._config.deployment.log_retention_days)
+        group.grant_write(role)
+        permissions.grant(role, spec, self._config, self._storage, self._lanes)
+        reserved = reserve_urgent if reserve_urgent and spec.trigger and spec.trigger.urgent else None
+        function = lambda_.Function(
+            scope,
+            "Function",
+            description=f"Tidings: {spec.name}",
+            runtime=RUNTIME,
+            architecture=ARCHITECTURE,
+            code=self._code,
+            handler=spec.handler,
+            layers=self._layers,
+            role=role,
+            log_group=group,
+            memory_size=spec.memory_mb,
+            timeout=Duration.seconds(spec.timeout.total_seconds()),
+            environment=self.resources.as_environment(),
+            reserved_concurrent_executions=reserved,
+        )
+        if spec.trigger:
+            function.add_event_source_mapping(
+                "Trigger",
+                event_source_arn=self._lanes.queues[spec.trigger.queue].queue_arn,
+                batch_size=spec.trigger.batch_size,
+                report_batch_item_failures=True,
+                # Pollers ignore a reservation, and each throttled batch would spend a receive.
+                max_concurrency=reserved or spec.trigger.max_concurrency,
+            )
+        return function
+
+
+def _asset(bundle: Path) -> lambda_.Code:
+    # The folder's name is already a hash of what it was made from.
+    return lambda_.Code.from_asset(str(bundle), asset_hash=bundle.name, asset_hash_type=AssetHashType.CUSTOM)

@@ -1,0 +1,33 @@
+"""The queues of every lane."""
+
+from aws_cdk import Aws, Duration, Stack
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from tidings.topology import Topology
+from tidings_cdk.nag import acknowledge
+
+
+class Lanes(Construct):
+    def __init__(self, scope: Construct, topology: Topology, *, plain_http: bool) -> None:
+        super().__init__(scope, "Lanes")
+        # Named, so that a function can work out any URL. A variable for each would outgrow its 4 KB.
+        prefix = f"{Stack.of(self).stack_name}-"
+        self.url_prefix = f"https://sqs.{Aws.REGION}.{Aws.URL_SUFFIX}/{Aws.ACCOUNT_ID}/{prefix}"
+        self.queues: dict[str, sqs.Queue] = {}
+        for queue in topology.queues:
+            dead = self.queues[queue.dead_letters] if queue.dead_letters else None
+            self.queues[queue.name] = sqs.Queue(
+                self,
+                queue.name,
+                queue_name=prefix + queue.name,
+                visibility_timeout=Duration.seconds(queue.visibility.total_seconds()),
+                retention_period=Duration.seconds(queue.retention.total_seconds()),
+                dead_letter_queue=(
+                    sqs.DeadLetterQueue(queue=dead, max_receive_count=queue.max_receives) if dead else None
+                ),
+                encryption=sqs.QueueEncryption.SQS_MANAGED,
+                enforce_ssl=not plain_http,
+            )
+        if plain_http:
+            acknowledge(self, "SQS4", "The emulator has no TLS.")

@@ -1,0 +1,76 @@
+"""What one function of the topology may do, and nothing else."""
+
+from collections.abc import Iterator, Sequence
+
+from aws_cdk import Aws, Stack
+from aws_cdk import aws_iam as iam
+
+from tidings.project.config import Config
+from tidings.store.secrets import secret_name
+from tidings.topology import Function
+from tidings_cdk.lanes import Lanes
+from tidings_cdk.nag import acknowledge
+from tidings_cdk.storage import Storage
+
+
+def grant(role: iam.Role, function: Function, config: Config, storage: Storage, lanes: Lanes) -> None:
+    for statement in (
+        *_table(function, storage),
+        *_queues(function, lanes),
+        *_providers(role, function, config),
+    ):
+        role.add_to_policy(statement)
+    if function.root_key:
+        role.add_to_policy(_allow(["secretsmanager:GetSecretValue"], [storage.root_key.secret_arn]))
+
+
+def _allow(actions: Sequence[str], resources: Sequence[str]) -> iam.PolicyStatement:
+    return iam.PolicyStatement(actions=list(actions), resources=list(resources))
+
+
+def _arn(service: str, resource: str, region: str = Aws.REGION) -> str:
+    return f"arn:{Aws.PARTITION}:{service}:{region}:{Aws.ACCOUNT_ID}:{resource}"
+
+
+def _table(function: Function, storage: Storage) -> Iterator[iam.PolicyStatement]:
+    table = storage.table.table_arn
+    yield _allow(["dynamodb:GetItem", "dynamodb:Query"], [table])
+    if function.indexes:
+        yield _allow(["dynamodb:Query"], [f"{table}/index/{index}" for index in function.indexes])
+        yield _allow(["dynamodb:BatchGetItem"], [table])  # the indexes hold only keys
+    writes = {"PutItem": function.puts, "UpdateItem": function.updates, "DeleteItem": function.deletes}
+    for action, prefixes in writes.items():
+        if prefixes:
+            statement = _allow([f"dynamodb:{action}"], [table])
+            keys = [f"{prefix}*" for prefix in prefixes]
+            statement.add_condition("ForAllValues:StringLike", {"dynamodb:LeadingKeys": keys})
+            yield statement
+
+
+def _queues(function: Function, lanes: Lanes) -> Iterator[iam.PolicyStatement]:
+    if function.sends_to:
+        yield _allow(["sqs:SendMessage"], [lanes.queues[name].queue_arn for name in function.sends_to])
+    if function.trigger:
+        actions = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")
+        yield _allow(
+            [f"sqs:{action}" for action in actions], [lanes.queues[function.trigger.queue].queue_arn]
+        )
+
+
+def _providers(role: iam.Role, function: Function, config: Config) -> Iterator[iam.PolicyStatement]:
+    for name in function.providers:
+        provider = config.provider(name)
+        if provider.needs_secret:
+            # Secrets Manager ends each ARN with six characters of its own.
+            secret = f"secret:{secret_name(Stack.of(role).stack_name, name)}-??????"
+            yield _allow(["secretsmanager:GetSecretValue"], [_arn("secretsmanager", secret)])
+        region = getattr(provider.settings, "region", None)
+        for resource, actions in provider.aws_access.items():
+            service, _, path = resource.partition(":")
+            yield _allow(actions, [_arn(service, path, region or Aws.REGION)])
+            shown = f"arn:<AWS::Partition>:{service}:{region or '<AWS::Region>'}:<AWS::AccountId>:{path}"
+            acknowledge(
+                role,
+                f"IAM5[Resource::{shown}]",
+                "The catalog picks the sender without a deploy, so the stack cannot name it.",
+            )

@@ -1,0 +1,38 @@
+"""One deployment of Tidings, built from the topology."""
+
+from aws_cdk import CfnOutput, IStackSynthesizer, Stack
+from constructs import Construct
+
+from tidings.project.folder import Project
+from tidings.topology import topology
+from tidings_cdk import bundles
+from tidings_cdk.api import Api
+from tidings_cdk.compute import Compute
+from tidings_cdk.lanes import Lanes
+from tidings_cdk.outputs import Outputs
+from tidings_cdk.schedules import Schedules
+from tidings_cdk.storage import Storage
+
+
+class TidingsStack(Stack):
+    def __init__(
+        self,
+        scope: Construct,
+        project: Project,
+        *,
+        reserve_urgent: int = 0,
+        emulator: bool = False,
+        synthesizer: IStackSynthesizer | None = None,
+    ) -> None:
+        settings, plan = project.config.deployment, topology(project.config)
+        super().__init__(scope, settings.name, description="Tidings notifications", synthesizer=synthesizer)
+        storage = Storage(self)
+        lanes = Lanes(self, plan, plain_http=emulator)
+        target = bundles.THIS_MACHINE if emulator else bundles.LAMBDA
+        compute = Compute(self, project, plan, storage, lanes, target=target, reserve_urgent=reserve_urgent)
+        api = Api(self, plan, compute.functions, settings.log_retention_days)
+        Schedules(self, plan, compute.functions)
+
+        reserved = reserve_urgent * len(plan.urgent_functions)
+        for name, value in Outputs(api.url, compute.resources, reserved).by_name().items():
+            CfnOutput(self, name, value=value)

@@ -1,0 +1,54 @@
+"""What outlives the stack: the table, and the key that its ids are derived from."""
+
+from aws_cdk import RemovalPolicy
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_secretsmanager as secretsmanager
+from constructs import Construct
+
+from tidings.store.table import INDEXES, PARTITION_KEY, SORT_KEY, TTL
+from tidings_cdk.nag import acknowledge
+
+
+def _key(name: str) -> dynamodb.Attribute:
+    return dynamodb.Attribute(name=name, type=dynamodb.AttributeType.STRING)
+
+
+class Storage(Construct):
+    """The construct ids here are part of the logical ids. Renaming one would replace the data."""
+
+    def __init__(self, scope: Construct) -> None:
+        super().__init__(scope, "Storage")
+        self.table = dynamodb.Table(
+            self,
+            "Table",
+            partition_key=_key(PARTITION_KEY),
+            sort_key=_key(SORT_KEY),
+            billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
+            time_to_live_attribute=TTL,
+            point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
+                point_in_time_recovery_enabled=True
+            ),
+            deletion_protection=True,
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        for name, (partition, sort) in INDEXES.items():
+            self.table.add_global_secondary_index(
+                index_name=name,
+                partition_key=_key(partition),
+                sort_key=_key(sort),
+                projection_type=dynamodb.ProjectionType.KEYS_ONLY,
+            )
+        self.root_key = secretsmanager.Secret(
+            self,
+            "RootKey",
+            description="Tidings derives ids from this. Never change it.",
+            generate_secret_string=secretsmanager.SecretStringGenerator(
+                password_length=64, exclude_punctuation=True
+            ),
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        acknowledge(
+            self.root_key,
+            "SMG4",
+            "Notification and device ids derive from this key; rotating it would end idempotency.",
+        )
