@@ -1,0 +1,3 @@
+from tidings_cli.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""The arguments that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tidings.domain.json_values import Json, check_storable
+from tidings.project.folder import Project, load_project
+from tidings_cli.terminal import Failure, warn
+from tidings_functions.api.bodies import parse_json
+
+STARTER = Path(__file__).parent.parent / "starter"
+
+Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's folder.")]
+FolderOption = Annotated[Path, typer.Option("--dir", "-d", help="The project's folder.")]
+ParamPairs = Annotated[
+    list[str] | None,
+    typer.Option("--param", "-p", metavar="NAME=TEXT", help="One parameter, as text. Repeatable."),
+]
+ParamsJson = Annotated[
+    str | None, typer.Option("--params", metavar="JSON|@FILE", help="The parameters, as a JSON object.")
+]
+LanguageOption = Annotated[str | None, typer.Option("--language", "-l", help="Such as en or pt-BR.")]
+
+
+def checked_project(folder: Path) -> Project:
+    project = load_project(folder)
+    for warning in project.warnings:
+        warn(warning)
+    return project
+
+
+def parameters(as_json: str | None, pairs: Sequence[str] | None) -> dict[str, Json]:
+    params = {}
+    if as_json is not None:
+        file = as_json[1:] if as_json.startswith("@") else None
+        raw = Path(file).read_bytes() if file else as_json.encode(errors="surrogateescape")
+        params = parse_json(raw, file or "--params")
+    if not isinstance(params, dict):
+        raise Failure('--params must be a JSON object, such as {"order": "A-1042"}')
+    for pair in pairs or ():
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise Failure(f"--param {pair}: write it as NAME=TEXT")
+        params[name] = text
+    check_storable(params, ("params",))
+    return params

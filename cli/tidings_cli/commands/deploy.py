@@ -1,0 +1,105 @@
+"""Deploying: the stack, the catalog and the first admin key in one go."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tidings.domain.access import Scope
+from tidings.project.folder import Project
+from tidings.services import catalogs, keys
+from tidings.topology import topology
+from tidings_cli import account
+from tidings_cli.commands.arguments import Folder, checked_project
+from tidings_cli.commands.secret import secrets_needed
+from tidings_cli.terminal import AsJson, Failure, require, say, say_json, warn
+
+CDK_PACKAGE = "aws-cdk@2.1149.0"
+
+
+def deploy(
+    folder: Folder = Path(),
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing permissions.")] = False,
+    stack: Annotated[bool, typer.Option(help="With --no-stack, finish what `cdk deploy` began.")] = True,
+    new_key: Annotated[
+        bool, typer.Option("--new-key", help="Make an admin key even if there is one.")
+    ] = False,
+    synth: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Only write the cloud assembly to OUT. Needs no account."),
+    ] = None,
+    context: Annotated[
+        list[str] | None, typer.Option("--context", "-c", metavar="KEY=VALUE", help="Passed to the CDK app.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Deploy the stack with your AWS credentials, publish the catalog and make the first admin key."""
+    project = checked_project(folder)
+    if stack or synth:
+        require("deploy", "aws_cdk", "cdk_nag")
+    if synth:
+        _cdk(project, context or [], "synth", "--quiet", out=synth.resolve())
+        return say_json({"assembly": str(synth)}) if as_json else say(f"Wrote the cloud assembly to {synth}.")
+    if stack:
+        _deploy_stack(project, context or [], yes)
+
+    deployment, outputs = account.deployed(project)
+    version = catalogs.publish(deployment, project.catalog.files).version
+    for name, holds in secrets_needed(project).items():
+        if deployment.secrets.get(name) is None:
+            warn(f"{name} cannot send until it has {holds}: tidings secret set {name} --dir {folder}")
+    key = None
+    if new_key or not any(Scope.ADMIN in existing.scopes for existing in deployment.keys.all()):
+        _, key = keys.issue(deployment, "admin", [Scope.ADMIN])
+
+    if as_json:
+        return say_json({"url": outputs.url, "catalogVersion": version, "key": key})
+    say(f"Deployed, with catalog {version}.\n\n  export TIDINGS_URL={outputs.url}")
+    if key:
+        say(f"  export TIDINGS_KEY={key}\n\nStore this admin key now; it cannot be shown again.")
+    return None
+
+
+def _deploy_stack(project: Project, context: Sequence[str], yes: bool) -> None:
+    context = [
+        *([] if any(c.startswith("reserveUrgent=") for c in context) else _reservation(project)),
+        *context,
+    ]
+    with tempfile.TemporaryDirectory(prefix="tidings-") as scratch:
+        if account.find_stack("CDKToolkit") is None:
+            _cdk(project, context, "bootstrap", out=Path(scratch))
+        _cdk(project, context, "deploy", *(["--require-approval=never"] if yes else []), out=Path(scratch))
+
+
+def _reservation(project: Project) -> list[str]:
+    """Reserve concurrency for urgent lanes where the quota allows, and warn where it does not."""
+    before = account.outputs_of(project)
+    free = account.unreserved_concurrency() + (before.reserved_urgent if before else 0)
+    needed = account.quota_needed(len(topology(project.config).urgent_functions))
+    if free >= needed:
+        return [f"reserveUrgent={account.URGENT_RESERVATION}"]
+    warn(
+        f"this account has {free} unreserved Lambda concurrency, so none is reserved for urgent "
+        f"notifications and other work can delay them; raise the quota to {needed} and deploy again"
+    )
+    return []
+
+
+def _cdk(project: Project, context: Sequence[str], *arguments: str, out: Path) -> None:
+    if shutil.which("node") is None:
+        raise Failure("the CDK needs Node.js 20 or later, and there is no `node` on PATH")
+    installed = shutil.which("cdk")
+    command = [installed] if installed else [shutil.which("npx") or "npx", "--yes", CDK_PACKAGE]
+    command += [*arguments, "--no-notices", "--output", str(out)]
+    command += ["--app", shlex.join([sys.executable, "-m", "tidings_cdk"])]
+    for pair in (f"project={project.folder.resolve()}", *context):
+        command += ["--context", pair]
+    # Its progress goes to standard error, which leaves standard output to --json.
+    if subprocess.run(command, cwd=project.folder, stdout=sys.stderr).returncode:
+        raise Failure(f"`cdk {arguments[0]}` failed; its output is above")

@@ -1,0 +1,98 @@
+"""Running the sandbox."""
+
+import json
+import logging
+import re
+import shlex
+import signal
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tidings.catalog.render import EXAMPLE_USER
+from tidings.log import logger
+from tidings.project.folder import Project
+from tidings.providers.base import is_loopback
+from tidings_cli.commands.arguments import STARTER, checked_project
+from tidings_cli.sandbox.isolation import isolate_from_aws
+from tidings_cli.terminal import Failure, require, say
+
+
+def dev(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default, the starter.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8787,
+    key: Annotated[str | None, typer.Option(help="The admin key; by default a new one.")] = None,
+    clock: Annotated[
+        str | None, typer.Option(metavar="INSTANT", help="Start here, and stand still until moved.")
+    ] = None,
+    live: Annotated[
+        list[str] | None, typer.Option(metavar="PROVIDER", help="Really send through it. Repeatable.")
+    ] = None,
+    aws_endpoint: Annotated[
+        str | None, typer.Option(metavar="URL", help="An AWS emulator on loopback, instead of moto.")
+    ] = None,
+) -> None:
+    """Run Tidings on this machine, with no AWS account. Messages go to an outbox."""
+    require("sandbox", "moto", "time_machine")
+    isolate_from_aws()
+    project, start = checked_project(folder or STARTER), _instant(clock)
+    if key is not None and not re.fullmatch(r"[!-~]+", key):
+        raise Failure("--key must be printable ASCII without spaces")
+    if aws_endpoint and not (re.match("https?://", aws_endpoint) and is_loopback(aws_endpoint)):
+        raise Failure("--aws-endpoint must be on loopback, such as http://127.0.0.1:4566")
+
+    from tidings_cli.sandbox.sandbox import Sandbox
+    from tidings_cli.sandbox.server import Server
+
+    try:
+        server = Server(port)
+    except OSError as error:
+        raise Failure(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
+    logger.setLevel(logging.WARNING)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        server,
+        Sandbox(project, key=key, start=start, live=live or (), aws_endpoint=aws_endpoint) as sandbox,
+    ):
+        server.app = sandbox.request
+        if sys.stdout.isatty():
+            sandbox.outbox.listener = lambda a: say(f"{a.channel} to {a.to}: {a.notification_id}")
+        sandbox.driver.start()
+        say(_greeting(project, server.url, sandbox.key))
+        server.serve_forever()
+
+
+def _instant(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    with suppress(ValueError, OverflowError):
+        instant = datetime.fromisoformat(text)
+        if instant.tzinfo and 1971 <= instant.year <= 2200:
+            return instant.astimezone(UTC)
+    raise Failure("--clock must be a time with an offset, from 1971 to 2200, such as 2027-03-01T09:00:00Z")
+
+
+def _greeting(project: Project, url: str, key: str) -> str:
+    lines = [f"Tidings is ready at {url}", "", f"  export TIDINGS_URL={url} TIDINGS_KEY={shlex.quote(key)}"]
+    kinds = [project.catalog.type(name) for name in project.catalog.type_names]
+    # An example user has no device and has opted in to nothing.
+    kinds.sort(key=lambda kind: kind.topic.opt_in or kind.table.channels == ["push"])
+    if kinds:
+        to = {"email": EXAMPLE_USER.email, "phone": EXAMPLE_USER.phone}
+        body = {"userId": "ada", "type": kinds[0].name, "params": kinds[0].table.params, "to": to}
+        headers = ["-H", f"Authorization: Bearer {key}", "-H", "Content-Type: application/json"]
+        send = shlex.join(["curl", "-s", f"{url}/v1/notifications", *headers, "-d", json.dumps(body)])
+        history = shlex.join(["curl", "-s", f"{url}/v1/users/ada/notifications", *headers[:2]])
+        lines += ["", "Send a notification:", f"  {send}"]
+        lines += [
+            "",
+            "See what arrived, and its history:",
+            f"  curl -s {url}/_sandbox/outbox",
+            f"  {history}",
+        ]
+    return "\n".join([*lines, ""])

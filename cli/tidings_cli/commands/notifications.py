@@ -1,0 +1,86 @@
+"""Sending a notification, and seeing what became of it."""
+
+import uuid
+from typing import Annotated
+
+import typer
+
+from tidings.domain.json_values import Json
+from tidings_cli import remote
+from tidings_cli.commands.arguments import LanguageOption, ParamPairs, ParamsJson, parameters
+from tidings_cli.terminal import AsJson, Failure, say, say_json, say_table
+
+
+def send(
+    type_name: Annotated[str, typer.Argument(metavar="TYPE")],
+    user_id: Annotated[str, typer.Argument(metavar="USER")],
+    pairs: ParamPairs = None,
+    params: ParamsJson = None,
+    email: Annotated[str | None, typer.Option(help="An address for this notification alone.")] = None,
+    phone: Annotated[str | None, typer.Option(help="A number for this notification alone.")] = None,
+    channels: Annotated[list[str] | None, typer.Option("--channel", help="Only these. Repeatable.")] = None,
+    language: LanguageOption = None,
+    idempotency_key: Annotated[str | None, typer.Option(help="Makes the command safe to repeat.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask for a notification, and print its id."""
+    body = {
+        "userId": user_id,
+        "type": type_name,
+        "params": parameters(params, pairs),
+        "to": {name: address for name, address in (("email", email), ("phone", phone)) if address},
+        "channels": channels,
+        "language": language,
+    }
+    given = {name: value for name, value in body.items() if value}
+    accepted = remote.call("POST", "/v1/notifications", given, key=idempotency_key or str(uuid.uuid4()))
+    if as_json:
+        say_json(accepted)
+    else:
+        say(accepted["notificationId"])
+
+
+def status(
+    notification_id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
+    user: Annotated[str | None, typer.Option(help="List this user's newest notifications instead.")] = None,
+    type_name: Annotated[str | None, typer.Option("--type", help="With --user: only this type.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what became of a notification, or of a user's."""
+    if notification_id and not (user or type_name):
+        answer, show = remote.call("GET", f"/v1/notifications/{remote.segment(notification_id)}"), _show_one
+    elif user and not notification_id:
+        path = f"/v1/users/{remote.segment(user)}/notifications"
+        answer, show = remote.call("GET", path, query={"type": type_name}), _show_many
+    else:
+        raise Failure("give either a notification's id, or --user")
+    (say_json if as_json else show)(answer)
+
+
+def _why(part: Json) -> str:
+    return ": ".join(filter(None, (part["reason"], part["detail"])))
+
+
+def _show_one(view: Json) -> None:
+    say("{type} for {userId}, from {sender}: {status}\n".format_map(view))
+    rows = []
+    for d in view["deliveries"]:
+        rows.append((d["channel"], d["status"], d["attempts"], d["provider"], d["dueAt"], _why(d)))
+        rows += [(f"  {each['deviceId']}", each["status"], "", "", "", _why(each)) for each in d["devices"]]
+    say_table(("Channel", "Status", "Attempts", "Provider", "Next try", "Reason"), rows)
+    say()
+    events = ((e["at"], e["channel"], e["event"], e["attempt"], _why(e)) for e in view["history"])
+    say_table(("At", "Channel", "Event", "Attempt", "Reason"), events)
+
+
+def _show_many(view: Json) -> None:
+    def outcome(item: Json) -> str:
+        return ", ".join(
+            f"{d['channel']} {d['status']}" + (f" ({d['reason']})" if d["reason"] else "")
+            for d in item["deliveries"]
+        )
+
+    rows = (
+        (item["createdAt"], item["notificationId"], item["type"], outcome(item)) for item in view["items"]
+    )
+    say_table(("Created", "Id", "Type", "Deliveries"), rows)

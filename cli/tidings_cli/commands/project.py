@@ -1,0 +1,71 @@
+"""Commands that work on a project's folder alone."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tidings.catalog import render
+from tidings.domain.json_values import compact
+from tidings.domain.locales import language_tag
+from tidings.project.folder import load_project
+from tidings_cli.commands.arguments import (
+    STARTER,
+    Folder,
+    FolderOption,
+    LanguageOption,
+    ParamPairs,
+    ParamsJson,
+    checked_project,
+    parameters,
+)
+from tidings_cli.terminal import AsJson, Failure, say, say_json
+
+
+def init(folder: Folder = Path()) -> None:
+    """Write a starter project."""
+    files = [path.relative_to(STARTER) for path in sorted(STARTER.rglob("*")) if path.is_file()]
+    if taken := [str(file) for file in files if (folder / file).exists()]:
+        raise Failure(f"{folder} already has {', '.join(taken)}; nothing was written")
+    for file in files:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(STARTER / file, folder / file)
+    say(f"Wrote a starter project to {folder}. Try it with: tidings dev {folder}")
+
+
+def check(folder: Folder = Path(), as_json: AsJson = False) -> None:
+    """Check the project's files, and render every template with its examples."""
+    project = checked_project(folder)
+    catalog = project.catalog
+    if as_json:
+        say_json({"version": catalog.version, "types": catalog.type_names, "warnings": project.warnings})
+    else:
+        say(f"Catalog {catalog.version} is fine: {', '.join(catalog.type_names) or 'no types'}")
+
+
+def preview(
+    type_name: Annotated[str, typer.Argument(metavar="TYPE")],
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The project's folder.")] = None,
+    folder_option: FolderOption = Path(),
+    pairs: ParamPairs = None,
+    params: ParamsJson = None,
+    language: LanguageOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Render a type from the project's files, with its examples for the parameters left out."""
+    try:
+        tag = language and language_tag(language)
+    except ValueError as error:
+        raise Failure(f"--language {error}") from None
+    catalog = load_project(folder or folder_option).catalog
+    content = render.preview(catalog, type_name, parameters(params, pairs), tag)
+    if as_json:
+        return say_json({"content": content})
+    for channel, fields in content.items():
+        say(f"[{channel}]")
+        for name, value in fields.items():
+            if value is not None:
+                text = value if isinstance(value, str) else compact(value)
+                say(f"  {name}: " + text.replace("\n", "\n    "))
+    return None

@@ -1,0 +1,52 @@
+"""The `tidings` command. Whatever fails ends here, as one clear line for each fault."""
+
+import sys
+
+import typer
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, NoRegionError
+from pynamodb.exceptions import PynamoDBException
+
+from tidings.domain.problems import Problem
+from tidings_cli.commands import catalog, deploy, dev, keys, notifications, project, secret
+from tidings_cli.terminal import Failure, complain
+
+app = typer.Typer(
+    help="Tidings: email, SMS and push notifications from your own AWS account.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    project.init,
+    dev.dev,
+    project.check,
+    project.preview,
+    deploy.deploy,
+    catalog.push,
+    notifications.send,
+    notifications.status,
+):
+    app.command()(command)
+app.add_typer(keys.app, name="keys")
+app.add_typer(secret.app, name="secret")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="tidings")
+    except Problem as problem:
+        lines = [str(fault) for fault in problem.faults] or [problem.detail]
+    except Failure as failure:
+        lines = list(failure.args)
+    except NoCredentialsError:
+        lines = ["there are no AWS credentials; set AWS_PROFILE, or sign in"]
+    except NoRegionError:
+        lines = ["there is no AWS region; set AWS_DEFAULT_REGION"]
+    except (BotoCoreError, ClientError, PynamoDBException) as error:
+        lines = [f"AWS: {error}"]
+    except OSError as error:
+        lines = [f"{error.filename}: {error.strerror}" if error.filename else str(error)]
+    for line in lines:
+        complain(line)
+    sys.exit(1)

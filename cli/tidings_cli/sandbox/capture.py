@@ -1,0 +1,90 @@
+"""Providers that record what would have reached a person, and fail when told to."""
+
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from tidings import clock
+from tidings.domain.json_values import JsonObject
+from tidings.domain.outcomes import Outcome, Verdict
+from tidings.domain.users import Target
+from tidings.providers.base import Message, Provider
+
+_ARRIVES = (Verdict.OK, Verdict.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    at: datetime
+    channel: str
+    provider: str
+    user_id: str
+    notification_id: str
+    to: str
+    content: JsonObject
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.arrivals: list[Arrival] = []
+        self.listener: Callable[[Arrival], None] | None = None
+
+    def add(self, arrival: Arrival) -> None:
+        self.arrivals.append(arrival)
+        if self.listener:
+            self.listener(arrival)
+
+
+@dataclass
+class _Rule:
+    script: deque[Verdict]
+    then: Verdict
+    latency: float
+
+
+class Capture(Provider[Any, Any]):
+    """Stands in for a provider of the same name. If `live`, it passes what it lets through on to it."""
+
+    def __init__(self, real: Provider[Any, Any], outbox: Outbox, *, live: bool) -> None:
+        super().__init__(real.name, real.settings)
+        self._real = real
+        self._outbox = outbox
+        self._live = live
+        self._rules: dict[str | None, _Rule] = {}
+        self._lock = threading.Lock()
+
+    def set_rule(self, script: Sequence[Verdict], then: Verdict, to: str | None, latency: float) -> None:
+        with self._lock:
+            self._rules[to] = _Rule(deque(script), then, latency)
+
+    @property
+    def needs_secret(self) -> bool:
+        return self._live and self._real.needs_secret
+
+    def serves(self, target: Target) -> bool:
+        return self._real.serves(target)
+
+    def close(self) -> None:
+        self._real.close()
+
+    def send(self, message: Message[Any], secret: str) -> Outcome:
+        address = message.target.address
+        with self._lock:
+            rule = self._rules.get(address) or self._rules.get(None) or _Rule(deque(), Verdict.OK, 0)
+            verdict = rule.script.popleft() if rule.script else rule.then
+        time.sleep(rule.latency)
+        if verdict not in _ARRIVES:
+            return Outcome(verdict, "sandbox")
+        outcome = (
+            self._real.send(message, secret) if self._live else Outcome(Verdict.OK, None, uuid.uuid4().hex)
+        )
+        if outcome.verdict is not Verdict.OK:
+            return outcome
+        who = message.user_id, message.notification_id, address
+        self._outbox.add(Arrival(clock.now(), self._real.channel, self.name, *who, self._real.shown(message)))
+        return outcome if verdict is Verdict.OK else Outcome(verdict, "sandbox")

@@ -1,0 +1,99 @@
+"""The AWS that the sandbox runs on, and the topology's resources in it."""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+from unittest.mock import patch
+
+import boto3
+from botocore.exceptions import BotoCoreError, ClientError
+from moto import mock_aws
+from moto.core.botocore_stubber import BotocoreStubber
+from moto.core.utils import unix_time_millis
+from moto.sqs.models import Message
+
+from tidings.deployment import Resources
+from tidings.store.table import INDEXES, PARTITION_KEY, SORT_KEY
+from tidings.topology import Topology
+
+
+@contextmanager
+def in_process_aws() -> Iterator[None]:
+    lock, process = threading.RLock(), BotocoreStubber.process_request
+
+    def one_at_a_time(stubber: BotocoreStubber, request: Any) -> Any:
+        # moto is not atomic under threads: a conditional write could have two winners.
+        with lock:
+            return process(stubber, request)
+
+    # moto shows a message only after its time, which never comes on a clock that stands still.
+    visible = property(lambda message: unix_time_millis() >= message.visible_at)
+    with (
+        patch.object(BotocoreStubber, "process_request", one_at_a_time),
+        patch.object(Message, "visible", visible),
+        mock_aws(config={"core": {"reset_boto3_session": False}}),
+    ):
+        yield
+
+
+@contextmanager
+def emulated_aws(endpoint: str) -> Iterator[None]:
+    with patch.dict(os.environ, AWS_ENDPOINT_URL=endpoint):
+        yield
+
+
+@contextmanager
+def provisioned(topology: Topology) -> Iterator[Resources]:
+    """Names are new for each run, since an emulator may outlive it."""
+    stack = f"sandbox{secrets.token_hex(3)}"
+    sqs, dynamodb, vault = boto3.client("sqs"), boto3.client("dynamodb"), boto3.client("secretsmanager")
+    with ExitStack() as made:
+        _create_table(dynamodb, stack)
+        made.callback(_quietly, dynamodb.delete_table, TableName=stack)
+        root_key = vault.create_secret(Name=f"{stack}/root", SecretString=secrets.token_urlsafe(48))["ARN"]
+        urls: dict[str, str] = {}
+        for queue in topology.queues:
+            attributes: dict[Any, str] = {
+                "VisibilityTimeout": str(int(queue.visibility.total_seconds())),
+                "MessageRetentionPeriod": str(int(queue.retention.total_seconds())),
+            }
+            if queue.dead_letters:
+                found = sqs.get_queue_attributes(
+                    QueueUrl=urls[queue.dead_letters], AttributeNames=["QueueArn"]
+                )
+                arn = found["Attributes"]["QueueArn"]
+                redrive = {"deadLetterTargetArn": arn, "maxReceiveCount": queue.max_receives}
+                attributes["RedrivePolicy"] = json.dumps(redrive)
+            urls[queue.name] = sqs.create_queue(QueueName=f"{stack}-{queue.name}", Attributes=attributes)[
+                "QueueUrl"
+            ]
+            made.callback(_quietly, sqs.delete_queue, QueueUrl=urls[queue.name])
+        name, url = next(iter(urls.items()))
+        yield Resources(stack, table=stack, queue_prefix=url.removesuffix(name), root_key=root_key)
+
+
+def _create_table(dynamodb: Any, name: str) -> None:
+    def schema(partition: str, sort: str) -> list[dict[str, str]]:
+        return [{"AttributeName": partition, "KeyType": "HASH"}, {"AttributeName": sort, "KeyType": "RANGE"}]
+
+    keys = [PARTITION_KEY, SORT_KEY, *(key for pair in INDEXES.values() for key in pair)]
+    dynamodb.create_table(
+        TableName=name,
+        BillingMode="PAY_PER_REQUEST",
+        AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
+        KeySchema=schema(PARTITION_KEY, SORT_KEY),
+        GlobalSecondaryIndexes=[
+            {"IndexName": index, "KeySchema": schema(*pair), "Projection": {"ProjectionType": "KEYS_ONLY"}}
+            for index, pair in INDEXES.items()
+        ],
+    )
+    dynamodb.get_waiter("table_exists").wait(TableName=name, WaiterConfig={"Delay": 1})
+
+
+def _quietly(delete: Any, **which: str) -> None:
+    with suppress(BotoCoreError, ClientError):  # the emulator may have been stopped first
+        delete(**which)

@@ -1,0 +1,113 @@
+"""The routes under /_sandbox. They exist only here, and need no key."""
+
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from urllib.parse import parse_qsl, unquote
+
+from pydantic import Field, model_validator
+
+from tidings import clock
+from tidings.domain.outcomes import Verdict
+from tidings.domain.problems import Fault, Invalid, NotFound, Problem, likely_fix
+from tidings.schema.faults import parsed
+from tidings_cli.sandbox.functions import Reply
+from tidings_functions.api.bodies import parse_json
+from tidings_functions.api.models import Body, Instant, Page, View
+from tidings_functions.api.problems import problem_headers, problem_view
+
+if TYPE_CHECKING:
+    from tidings_cli.sandbox.sandbox import Sandbox
+
+PREFIX = "/_sandbox/"
+_FURTHEST = timedelta(days=3660)
+
+Scripted = Literal[
+    "ok", "retry", "throttled", "rejected", "dead_address", "opted_out", "misconfigured", "unknown"
+]
+
+
+class OutboxQuery(Body):
+    user_id: str | None = None
+
+
+class ArrivalView(View):
+    at: datetime
+    channel: str
+    provider: str
+    user_id: str
+    notification_id: str
+    to: str
+    content: dict[str, Any]
+
+
+class Rule(Body):
+    script: list[Scripted] = []
+    then: Scripted = "ok"
+    to: str | None = None
+    latency_ms: Annotated[float, Field(ge=0, le=600_000)] = 0
+
+
+class Move(Body):
+    to: Instant | None = None
+    advance_seconds: Annotated[float, Field(ge=0, le=_FURTHEST.total_seconds())] | None = None
+    skip: bool = False
+
+    @model_validator(mode="after")
+    def _says_where(self) -> Self:
+        if (self.to is None) == (self.advance_seconds is None):
+            raise ValueError("give either to or advanceSeconds")
+        return self
+
+
+class ClockView(View):
+    now: datetime
+
+
+def control(sandbox: "Sandbox", method: str, target: str, body: bytes) -> Reply:
+    path, _, query = target.removeprefix(PREFIX).partition("?")
+    try:
+        match [method, *unquote(path).split("/")]:
+            case ["GET", "outbox"]:
+                answer = _outbox(sandbox, parsed(OutboxQuery, dict(parse_qsl(query))))
+            case ["PUT", "providers", name]:
+                answer = _set_rule(sandbox, name, parsed(Rule, parse_json(body, "the body")))
+            case ["POST", "clock"]:
+                answer = _move(sandbox, parsed(Move, parse_json(body, "the body")))
+            case ["GET", "clock"]:
+                answer = ClockView(now=clock.now()).model_dump_json()
+            case _:
+                routes = "GET outbox, PUT providers/{name}, and GET and POST clock"
+                raise NotFound("not_found", f"under {PREFIX} there are {routes}")
+    except Problem as problem:
+        return problem_reply(problem)
+    return Reply(200, {"Content-Type": "application/json"}, answer.encode())
+
+
+def problem_reply(problem: Problem) -> Reply:
+    text = problem_view(problem).model_dump_json(by_alias=True)
+    return Reply(problem.status, problem_headers(problem), text.encode())
+
+
+def _outbox(sandbox: "Sandbox", query: OutboxQuery) -> str:
+    arrivals = [arrival for arrival in sandbox.outbox.arrivals if query.user_id in (None, arrival.user_id)]
+    items = [ArrivalView.model_validate(vars(arrival)) for arrival in arrivals]
+    return Page[ArrivalView](items=items, next_cursor=None).model_dump_json(by_alias=True)
+
+
+def _set_rule(sandbox: "Sandbox", name: str, rule: Rule) -> str:
+    if name not in sandbox.providers:
+        raise NotFound(
+            "unknown_provider", f"there is no such provider; {likely_fix(name, sandbox.providers)}"
+        )
+    script = [Verdict(outcome) for outcome in rule.script]
+    sandbox.providers[name].set_rule(script, Verdict(rule.then), rule.to, rule.latency_ms / 1000)
+    return rule.model_dump_json(by_alias=True)
+
+
+def _move(sandbox: "Sandbox", move: Move) -> str:
+    now = clock.now()
+    end = move.to or now + timedelta(seconds=move.advance_seconds or 0)
+    if not now <= end <= now + _FURTHEST:
+        raise Invalid(Fault(("to",), f"must be in the ten years after the sandbox's time, {now.isoformat()}"))
+    sandbox.driver.run_until(clock.from_millis(clock.to_millis(end)), skip=move.skip)
+    return ClockView(now=clock.now()).model_dump_json()

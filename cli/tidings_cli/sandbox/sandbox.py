@@ -1,0 +1,114 @@
+"""A whole deployment in one process. It moves the clock and patches boto3, so one at a time."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
+from datetime import datetime
+from typing import Self
+
+from tidings import deployment
+from tidings.deployment import Deployment
+from tidings.domain.access import Scope
+from tidings.domain.problems import Fault, Invalid, likely_fix
+from tidings.project.folder import Project
+from tidings.services import catalogs, keys
+from tidings.store.notifications import Notifications
+from tidings.topology import topology
+from tidings_cli.sandbox import cloud, controls
+from tidings_cli.sandbox.capture import Capture, Outbox
+from tidings_cli.sandbox.driver import DUE_SHARDS, Driver
+from tidings_cli.sandbox.functions import Reply, handler_of, through_gateway
+from tidings_cli.sandbox.isolation import isolate_from_aws
+from tidings_cli.sandbox.poller import Poller
+from tidings_cli.sandbox.timekeeper import Timekeeper
+
+
+def secret_variable(name: str) -> str:
+    return "TIDINGS_SECRET_" + re.sub(r"\W", "_", name).upper()
+
+
+class Sandbox:
+    def __init__(
+        self,
+        project: Project,
+        *,
+        key: str | None = None,
+        start: datetime | None = None,
+        live: Collection[str] = (),
+        aws_endpoint: str | None = None,
+    ) -> None:
+        isolate_from_aws()
+        secrets = _live_secrets(project, live)
+        self.topology = topology(project.config)
+        self.outbox = Outbox()
+        self.providers = {
+            name: Capture(project.config.provider(name), self.outbox, live=name in live)
+            for name in project.config.providers
+        }
+        for function in self.topology.functions:
+            handler_of(function)
+
+        with ExitStack() as undo:
+            timekeeper = Timekeeper(start)
+            undo.callback(timekeeper.close)
+            undo.enter_context(cloud.emulated_aws(aws_endpoint) if aws_endpoint else cloud.in_process_aws())
+            resources = undo.enter_context(cloud.provisioned(self.topology))
+
+            self.deployment = Deployment(resources, project.config, project.folder)
+            self.deployment.notifications = Notifications(DUE_SHARDS)
+            self.deployment.make_provider = self.providers.__getitem__
+            deployment.install(self.deployment)
+            undo.callback(deployment.install, None)
+            for provider in self.providers.values():
+                undo.callback(provider.close)
+
+            for name, secret in secrets.items():
+                self.deployment.secrets.set(name, secret)
+            catalogs.publish(self.deployment, project.catalog.files)
+            _, self.key = keys.issue(self.deployment, "admin", [Scope.ADMIN], secret=key)
+
+            self.driver = Driver(self.topology, self._pollers(), timekeeper)
+            undo.callback(self.driver.close)
+            self._undo = undo.pop_all()
+
+    def request(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        if target.startswith(controls.PREFIX):
+            return controls.control(self, method, target, body)
+        return through_gateway(self.topology, method, target, headers, body)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def _pollers(self) -> list[Poller]:
+        queues, by_name = self.deployment.queues, {queue.name: queue for queue in self.topology.queues}
+        return [
+            Poller(queues.client, queues.url(f.trigger.queue), by_name[f.trigger.queue], f)
+            for f in self.topology.functions
+            if f.trigger
+        ]
+
+
+def _live_secrets(project: Project, live: Collection[str]) -> dict[str, str]:
+    def refuse(name: str, detail: str) -> Invalid:
+        return Invalid(Fault((f"--live {name}",), detail))
+
+    secrets = {}
+    for name in live:
+        if name not in project.config.providers:
+            raise refuse(name, f"there is no such provider; {likely_fix(name, project.config.providers)}")
+        provider = project.config.provider(name)
+        if provider.aws_access and not provider.settings.base_url:
+            raise refuse(name, "the sandbox never contacts AWS; give this provider a base_url to talk to")
+        if provider.needs_secret:
+            secrets[name] = os.environ.get(secret_variable(name), "").strip()
+            try:
+                provider.check_secret(secrets[name])
+            except ValueError as error:
+                raise refuse(
+                    name, f"{secret_variable(name)} {error}; set it to {provider.secret_holds}"
+                ) from None
+    return secrets
