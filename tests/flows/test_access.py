@@ -1,0 +1,86 @@
+import re
+
+from openapi_spec_validator import validate
+
+from tests.support.harness import ok, problem
+from tidings.store.keys import Keys
+
+OPENS = {
+    "send": "send_notification send_batch get_notification list_notifications list_types preview_type",
+    "users": "get_user put_user patch_user get_preferences put_preferences patch_preferences register "
+    "list_devices delete_device list_types",
+    "read": "get_notification list_notifications get_user get_preferences list_devices get_catalog "
+    "list_types preview_type",
+    "campaigns": "",
+}
+
+
+def operations(shop):
+    document = ok(shop.client(None).get("/v1/openapi.json"))
+    validate(document)
+    return {
+        operation["operationId"]: (method, re.sub(r"{\w+}", "x", path))
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    }
+
+
+def test_every_route_needs_a_key_and_each_scope_opens_only_its_own(shop):
+    def opened(client, refusal):
+        replies = {name: client.request(*route, json={}) for name, route in operations(shop).items()}
+        assert all(reply.status_code < 500 for reply in replies.values())
+        return {name for name, reply in replies.items() if reply.status_code != refusal} - {
+            "health",
+            "openapi",
+        }
+
+    assert opened(shop.client(None), 401) == opened(shop.client("tid_wrong"), 401) == set()
+    for scope, names in OPENS.items():
+        assert opened(shop.key("service", scope), 403) == set(names.split())
+    assert opened(shop.api, 403) == operations(shop).keys() - {"health", "openapi"}
+
+
+def test_a_send_key_reads_only_its_senders_notifications(shop):
+    orders, billing = shop.key("orders", "send"), shop.key("billing", "send")
+    theirs = ok(shop.request("offer.weekly", client=orders), 202)["notificationId"]
+    assert ok(orders.get(f"/v1/notifications/{theirs}"))["sender"] == "orders"
+    problem(billing.get(f"/v1/notifications/{theirs}"), 404)
+    listed = [len(ok(c.get("/v1/users/mira/notifications"))["items"]) for c in (orders, billing, shop.api)]
+    assert listed == [1, 0, 1]
+
+
+def test_a_key_can_be_limited_to_types(shop):
+    orders = shop.key("orders", "send", types=["order.*"])
+    ok(shop.request("order.shipped", client=orders), 202)
+    problem(shop.request("login.code", client=orders), 403, "type_not_allowed")
+
+
+def test_a_key_is_shown_once_and_stored_hashed(shop):
+    made = ok(shop.api.post("/v1/keys", json={"sender": "orders", "scopes": ["send"], "owner": "team"}), 201)
+    secret = made.pop("key")
+    assert made in ok(shop.api.get("/v1/keys"))["items"]
+    assert secret[4:] not in str(shop.items())
+
+    first = ok(shop.api.get("/v1/keys", params={"limit": 1}))
+    second = ok(shop.api.get("/v1/keys", params={"limit": 1, "cursor": first["nextCursor"]}))
+    assert {page["items"][0]["sender"] for page in (first, second)} == {"admin", "orders"}
+    assert second["nextCursor"] is None
+
+
+def test_a_revoked_key_stops_within_a_minute_in_a_function_that_has_it_cached(shop, monkeypatch):
+    made = ok(shop.api.post("/v1/keys", json={"sender": "orders", "scopes": ["send"]}), 201)
+    orders = shop.client(made["key"])
+    ok(orders.get("/v1/types"))
+    with monkeypatch.context() as another_instance:
+        another_instance.setattr(shop.sandbox.deployment, "keys", Keys())
+        ok(shop.api.delete(f"/v1/keys/{made['keyId']}"), 204)
+    shop.advance(59)
+    assert orders.get("/v1/types").headers["WWW-Authenticate"] == "Bearer"
+    problem(shop.api.delete(f"/v1/keys/{made['keyId']}"), 404, "unknown_key")
+
+
+def test_unknown_routes_and_methods_are_problems(shop):
+    problem(shop.api.get("/v1/nothing"), 404, "not_found")
+    wrong = shop.api.get("/v1/notifications")
+    problem(wrong, 405)
+    assert wrong.headers["Allow"] == "POST"

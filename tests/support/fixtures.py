@@ -1,0 +1,41 @@
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.support.aws_calls import AwsCalls
+from tests.support.harness import START, Shop, write_project
+from tidings.project.folder import load_project
+from tidings_cli.sandbox.sandbox import Sandbox
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def undo():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def open_shop(tmp_path, undo):
+    """Start the shop's sandbox, with these files changed, and with the user Mira."""
+
+    def start(files=None, **options):
+        project = load_project(write_project(tmp_path / "shop", files))
+        shop = Shop(undo.enter_context(Sandbox(project, **{"start": START, **options})))
+        shop.user()
+        return shop
+
+    return start
+
+
+@pytest.fixture
+def shop(open_shop):
+    return open_shop()
+
+
+@pytest.fixture
+def aws(monkeypatch):
+    return AwsCalls(monkeypatch)

@@ -1,0 +1,159 @@
+"""A sandbox as a user meets it, through HTTP, but with nothing running until the clock is moved."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import boto3
+import httpx
+
+ROOT = Path(__file__).parents[2]
+SHOP = Path(__file__).with_name("shop")
+START = datetime(2027, 3, 1, 9, 0, 10, tzinfo=UTC)
+MIRA = {"name": "Mira", "email": "mira@example.com", "phone": "+12025550143"}
+PARAMS = {"order.shipped": {"order": "A-1"}, "login.code": {"code": "482913"}}
+
+
+def write_project(folder, files=None, base=SHOP):
+    """A copy of the shop, with these files added, replaced or (for None) removed."""
+    shutil.copytree(base, folder, dirs_exist_ok=True)
+    for name, content in (files or {}).items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.unlink()
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def shop_file(name):
+    return (SHOP / name).read_text()
+
+
+def smtp_config(port, security="none"):
+    """The shop's tidings.toml, with its email going through an SMTP server on loopback."""
+    relay = f'kind = "smtp"\nfrom = "Shop <hello@shop.example>"\nhost = "127.0.0.1"\nport = {port}\n'
+    config = shop_file("tidings.toml").replace('email = ["ses"]', 'email = ["relay"]')
+    return f'{config}[providers.relay]\n{relay}security = "{security}"\n'
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if response.content else None
+
+
+def problem(response, status, code=None):
+    body = ok(response, status)
+    assert response.headers["content-type"] == "application/problem+json"
+    assert body["status"] == status
+    assert code in (None, body["code"]), body
+    return body
+
+
+class Shop:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        self.api = self.client(sandbox.key)
+
+    def client(self, key):
+        def through_sandbox(request):
+            target = request.url.raw_path.decode()
+            reply = self.sandbox.request(request.method, target, dict(request.headers), request.read())
+            return httpx.Response(reply.status, headers=dict(reply.headers), content=reply.body)
+
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        return httpx.Client(
+            base_url="http://sandbox", headers=headers, transport=httpx.MockTransport(through_sandbox)
+        )
+
+    def key(self, sender, *scopes, **more):
+        body = {"sender": sender, "scopes": scopes, **more}
+        return self.client(ok(self.api.post("/v1/keys", json=body), 201)["key"])
+
+    def user(self, user_id="mira", **fields):
+        return ok(self.api.put(f"/v1/users/{user_id}", json={**MIRA, **fields}))
+
+    def device(self, token, user_id="mira", **fields):
+        body = {"userId": user_id, "platform": "android", "token": token, **fields}
+        return ok(self.api.post("/v1/devices", json=body))["deviceId"]
+
+    def prefer(self, user_id="mira", **preferences):
+        return ok(self.api.patch(f"/v1/users/{user_id}/preferences", json=preferences))
+
+    def request(self, type_name, key=None, client=None, **fields):
+        body = {"userId": "mira", "type": type_name, "params": PARAMS.get(type_name, {}), **fields}
+        headers = {"Idempotency-Key": key} if key else {}
+        return (client or self.api).post("/v1/notifications", json=body, headers=headers)
+
+    def send(self, type_name, key=None, **fields):
+        return ok(self.request(type_name, key, **fields), 202)["notificationId"]
+
+    def publish(self, files):
+        current = ok(self.api.get("/v1/catalog"))["files"]
+        merged = {name: text for name, text in {**current, **files}.items() if text is not None}
+        return self.api.put("/v1/catalog", json={"files": merged})
+
+    def provider(self, name, *script, **rule):
+        ok(self.api.put(f"/_sandbox/providers/{name}", json={"script": script, **rule}))
+
+    def advance(self, seconds=0, **more):
+        ok(self.api.post("/_sandbox/clock", json={"advanceSeconds": seconds, **more}))
+
+    def outbox(self, channel=None):
+        return [
+            item
+            for item in ok(self.api.get("/_sandbox/outbox"))["items"]
+            if channel in (None, item["channel"])
+        ]
+
+    def view(self, notification_id):
+        return ok(self.api.get(f"/v1/notifications/{notification_id}"))
+
+    def delivery(self, notification_id, channel=None):
+        [found] = [d for d in self.view(notification_id)["deliveries"] if channel in (None, d["channel"])]
+        return found
+
+    def outcome(self, notification_id, channel=None):
+        delivery = self.delivery(notification_id, channel)
+        return delivery["status"], delivery["reason"], delivery["attempts"]
+
+    def events(self, notification_id):
+        """Each event with the seconds since the start."""
+        history = self.view(notification_id)["history"]
+        return [(e["event"], (datetime.fromisoformat(e["at"]) - START).total_seconds()) for e in history]
+
+    def items(self):
+        return boto3.client("dynamodb").scan(TableName=self._table)["Items"]
+
+    def put_on_queue(self, queue, body):
+        queues = self.sandbox.deployment.queues
+        queues.client.send_message(QueueUrl=queues.url(queue), MessageBody=body)
+
+    def take_from_queue(self, queue):
+        """Remove and return the bodies of all that is waiting."""
+        queues, bodies = self.sandbox.deployment.queues, []
+        url = queues.url(queue)
+        while messages := queues.client.receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages"):
+            for message in messages:
+                bodies.append(message["Body"])
+                queues.client.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
+        return bodies
+
+    def dead_letters(self, lane):
+        return [json.loads(body)["id"] for body in self.take_from_queue(f"{lane}-dead")]
+
+    def depth(self, queue):
+        queues = self.sandbox.deployment.queues
+        names = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+        counts = queues.client.get_queue_attributes(QueueUrl=queues.url(queue), AttributeNames=names)
+        return sum(map(int, counts["Attributes"].values()))
+
+    def hold_up(self, lane, held=True):
+        """Stop the lane's consumer, as a backlog in front of its messages would."""
+        self.sandbox.driver.pollers[lane].enabled = not held
+
+    @property
+    def _table(self):
+        return self.sandbox.deployment.queues.url("").rpartition("/")[2].removesuffix("-")
