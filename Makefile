@@ -52,6 +52,6 @@ pins: .venv/.tools
 	$(BIN)/python -m venv --without-pip $(VENV)/emulator
 	$(PIP) --python $(VENV)/emulator/bin/python install --requirement $(EMULATOR_PINS)
 	$(PIP) download --dest $(VENV)/wheels --requirement $(PINS)
-	TIDINGS_CACHE=$(VENV)/bundles $(BIN)/python -c \
-		'from tidings_cdk.bundles import *; dependencies_layer(LAMBDA); dependencies_layer(THIS_MACHINE)'
+	$(PIP) download --dest $(VENV)/wheels --requirement $(LAYER_PINS) \
+		$$($(BIN)/python -c 'from tidings_cdk.bundles import LAMBDA; print(*LAMBDA.pip_options)')
 	@touch $@

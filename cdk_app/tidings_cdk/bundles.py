@@ -33,6 +33,11 @@ class Target:
     version: str
     platforms: tuple[str, ...]  # none: this machine's
 
+    @property
+    def pip_options(self) -> list[str]:
+        platforms = [f"--platform={name}" for name in self.platforms]
+        return ["--no-deps", "--only-binary=:all:", f"--python-version={self.version}", *platforms]
+
 
 LAMBDA = Target("3.13", tuple(f"manylinux{glibc}_aarch64" for glibc in ("_2_34", "_2_28", "2014")))
 THIS_MACHINE = Target("{}.{}".format(*sys.version_info), ())
@@ -41,8 +46,7 @@ THIS_MACHINE = Target("{}.{}".format(*sys.version_info), ())
 def dependencies_layer(target: Target) -> Path:
     def fill(folder: Path) -> None:
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        command += ["--no-deps", "--no-compile", "--only-binary=:all:", f"--python-version={target.version}"]
-        command += [f"--platform={name}" for name in target.platforms]
+        command += ["--no-compile", *target.pip_options]
         _run(
             [*command, "--target", str(folder / "python"), "--requirement", str(PINS)], "installing the layer"
         )

@@ -37,10 +37,12 @@ class Compute(Construct):
         storage: Storage,
         lanes: Lanes,
         *,
-        target: bundles.Target,
+        emulator: bool,
         reserve_urgent: int,
     ) -> None:
         super().__init__(scope, "Functions")
+        self._emulator = emulator
+        target = bundles.THIS_MACHINE if emulator else bundles.LAMBDA
         if bundles.interpreter(target.version) is None:
             Annotations.of(self).add_warning_v2(
                 "tidings:noBytecode",
@@ -51,7 +53,7 @@ class Compute(Construct):
             stack=Stack.of(self).stack_name,
             table=storage.table.table_name,
             queue_prefix=lanes.url_prefix,
-            root_key=storage.root_key.secret_arn,
+            root_key=storage.root_key_arn,
         )
         self._config, self._storage, self._lanes = project.config, storage, lanes
         self._code = _asset(bundles.function_code(target, project))
@@ -81,6 +83,8 @@ class Compute(Construct):
         group = log_group(scope, self._config.deployment.log_retention_days)
         group.grant_write(role)
         permissions.grant(role, spec, self._config, self._storage, self._lanes)
+        if self._emulator:
+            permissions.widen_for_emulator(role, spec, self._config, self._lanes)
         reserved = reserve_urgent if reserve_urgent and spec.trigger and spec.trigger.urgent else None
         function = lambda_.Function(
             scope,

@@ -9,7 +9,7 @@ from tidings_cdk.nag import acknowledge
 
 
 class Lanes(Construct):
-    def __init__(self, scope: Construct, topology: Topology, *, plain_http: bool) -> None:
+    def __init__(self, scope: Construct, topology: Topology, *, emulator: bool) -> None:
         super().__init__(scope, "Lanes")
         # Named, so that a function can work out any URL. A variable for each would outgrow its 4 KB.
         prefix = f"{Stack.of(self).stack_name}-"
@@ -27,7 +27,7 @@ class Lanes(Construct):
                     sqs.DeadLetterQueue(queue=dead, max_receive_count=queue.max_receives) if dead else None
                 ),
                 encryption=sqs.QueueEncryption.SQS_MANAGED,
-                enforce_ssl=not plain_http,
+                enforce_ssl=not emulator,
             )
-        if plain_http:
+        if emulator:
             acknowledge(self, "SQS4", "The emulator has no TLS.")

@@ -21,7 +21,18 @@ def grant(role: iam.Role, function: Function, config: Config, storage: Storage, 
     ):
         role.add_to_policy(statement)
     if function.root_key:
-        role.add_to_policy(_allow(["secretsmanager:GetSecretValue"], [storage.root_key.secret_arn]))
+        role.add_to_policy(_allow(["secretsmanager:GetSecretValue"], [storage.root_key_arn]))
+
+
+def widen_for_emulator(role: iam.Role, function: Function, config: Config, lanes: Lanes) -> None:
+    """The two places where ministack asks for more than AWS does."""
+    if function.sends_to:  # on AWS, SendMessage covers its batch form
+        queues = [lanes.queues[name].queue_arn for name in function.sends_to]
+        role.add_to_policy(_allow(["sqs:SendMessageBatch"], queues))
+    access = (config.provider(name).aws_access for name in function.providers)
+    if actions := sorted({action for each in access for actions in each.values() for action in actions}):
+        role.add_to_policy(_allow(actions, ["*"]))
+        acknowledge(role, "IAM5[Resource::*]", "The emulator does not work out which identity sends.")
 
 
 def _allow(actions: Sequence[str], resources: Sequence[str]) -> iam.PolicyStatement:

@@ -5,7 +5,6 @@ from constructs import Construct
 
 from tidings.project.folder import Project
 from tidings.topology import topology
-from tidings_cdk import bundles
 from tidings_cdk.api import Api
 from tidings_cdk.compute import Compute
 from tidings_cdk.lanes import Lanes
@@ -27,9 +26,10 @@ class TidingsStack(Stack):
         settings, plan = project.config.deployment, topology(project.config)
         super().__init__(scope, settings.name, description="Tidings notifications", synthesizer=synthesizer)
         storage = Storage(self)
-        lanes = Lanes(self, plan, plain_http=emulator)
-        target = bundles.THIS_MACHINE if emulator else bundles.LAMBDA
-        compute = Compute(self, project, plan, storage, lanes, target=target, reserve_urgent=reserve_urgent)
+        lanes = Lanes(self, plan, emulator=emulator)
+        compute = Compute(
+            self, project, plan, storage, lanes, emulator=emulator, reserve_urgent=reserve_urgent
+        )
         api = Api(self, plan, compute.functions, settings.log_retention_days)
         Schedules(self, plan, compute.functions)
 

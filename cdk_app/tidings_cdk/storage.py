@@ -38,17 +38,18 @@ class Storage(Construct):
                 sort_key=_key(sort),
                 projection_type=dynamodb.ProjectionType.KEYS_ONLY,
             )
-        self.root_key = secretsmanager.Secret(
+        root_key = secretsmanager.CfnSecret(
             self,
             "RootKey",
             description="Tidings derives ids from this. Never change it.",
-            generate_secret_string=secretsmanager.SecretStringGenerator(
+            generate_secret_string=secretsmanager.CfnSecret.GenerateSecretStringProperty(
                 password_length=64, exclude_punctuation=True
             ),
-            removal_policy=RemovalPolicy.RETAIN,
         )
+        root_key.apply_removal_policy(RemovalPolicy.RETAIN)
+        self.root_key_arn = root_key.attr_id  # on AWS the same as Ref, which ministack takes for the name
         acknowledge(
-            self.root_key,
+            root_key,
             "SMG4",
             "Notification and device ids derive from this key; rotating it would end idempotency.",
         )

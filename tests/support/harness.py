@@ -125,7 +125,7 @@ class Shop:
         return [(e["event"], (datetime.fromisoformat(e["at"]) - START).total_seconds()) for e in history]
 
     def items(self):
-        return boto3.client("dynamodb").scan(TableName=self._table)["Items"]
+        return boto3.client("dynamodb").scan(TableName=self.table)["Items"]
 
     def put_on_queue(self, queue, body):
         queues = self.sandbox.deployment.queues
@@ -155,5 +155,5 @@ class Shop:
         self.sandbox.driver.pollers[lane].enabled = not held
 
     @property
-    def _table(self):
+    def table(self):
         return self.sandbox.deployment.queues.url("").rpartition("/")[2].removesuffix("-")

@@ -21,6 +21,7 @@ from tidings_cli.commands.secret import secrets_needed
 from tidings_cli.terminal import AsJson, Failure, require, say, say_json, warn
 
 CDK_PACKAGE = "aws-cdk@2.1149.0"
+_STANDARD_ERROR = 2
 
 
 def deploy(
@@ -101,5 +102,5 @@ def _cdk(project: Project, context: Sequence[str], *arguments: str, out: Path) -
     for pair in (f"project={project.folder.resolve()}", *context):
         command += ["--context", pair]
     # Its progress goes to standard error, which leaves standard output to --json.
-    if subprocess.run(command, cwd=project.folder, stdout=sys.stderr).returncode:
+    if subprocess.run(command, cwd=project.folder, stdout=_STANDARD_ERROR).returncode:
         raise Failure(f"`cdk {arguments[0]}` failed; its output is above")

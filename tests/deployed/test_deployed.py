@@ -1,0 +1,154 @@
+"""These share one deployment. Each uses every call that its feature makes, since moto checks no role."""
+
+import json
+
+import httpx
+import pytest
+
+from tests.support.harness import MIRA, ok, problem, shop_file
+from tests.support.http_fakes import Answer, FakeFcm, FakeTwilio
+from tests.support.tools import eventually
+
+pytestmark = pytest.mark.xdist_group("deployed")
+
+
+@pytest.fixture(scope="module")
+def api(deployed):
+    ok(deployed.api.put("/v1/users/mira", json=MIRA))
+    return deployed.api
+
+
+def send(api, type_name, key=None, **fields):
+    body = {"userId": "mira", "type": type_name, **fields}
+    headers = {"Idempotency-Key": key} if key else {}
+    return ok(api.post("/v1/notifications", json=body, headers=headers), 202)["notificationId"]
+
+
+def ended(api, notification_id, seconds=90):
+    def delivery():
+        [found] = ok(api.get(f"/v1/notifications/{notification_id}"))["deliveries"]
+        return found if found["status"] not in ("accepted", "sending", "retrying") else None
+
+    return eventually(delivery, seconds)
+
+
+def queue_url(deployed, name):
+    return deployed.aws("sqs").get_queue_url(QueueName=f"shop-{name}")["QueueUrl"]
+
+
+def waiting_in(deployed, name):
+    messages = deployed.aws("sqs").receive_message(QueueUrl=queue_url(deployed, name)).get("Messages", [])
+    return [message["Body"] for message in messages]
+
+
+def function_named(deployed, name):
+    functions = deployed.aws("lambda").list_functions()["Functions"]
+    [function] = [function for function in functions if function["Description"] == f"Tidings: {name}"]
+    return function
+
+
+def test_an_email_posted_to_the_api_is_sent_once_by_the_deployed_functions(deployed, api):
+    sent = send(api, "offer.weekly", key="weekly")
+    delivery = ended(api, sent)
+    assert (delivery["status"], delivery["detail"]) == ("sent", None)
+    assert send(api, "offer.weekly", key="weekly") == sent
+    taken = httpx.get(f"{deployed.endpoint}/_ministack/ses/messages", trust_env=False).text
+    assert (delivery["providerMessageId"] in taken, taken.count("MessageId")) == (True, 1)
+
+
+def test_an_sms_waits_for_its_secret_and_retries_by_the_projects_own_policy(deployed, api):
+    assert "tidings secret set twilio" in deployed.deploy_output
+    without = ended(api, send(api, "login.code", params={"code": "1"}))
+    assert (without["reason"], without["detail"]) == (
+        "retries_exhausted",
+        "no secret; run `tidings secret set twilio`",
+    )
+    assert eventually(lambda: waiting_in(deployed, "sms-urgent-dead"))
+
+    deployed.tidings("secret", "set", "twilio", stdin=FakeTwilio.TOKEN + "\r\n")
+    listed = json.loads(deployed.tidings("secret", "list", "--json").stdout)["items"]
+    assert {item["name"]: item["set"] for item in listed}["twilio"]
+    deployed.twilio.script.extend([Answer(503), Answer(503)])
+    delivery = ended(api, send(api, "login.code", params={"code": "482913"}))
+    assert (delivery["status"], delivery["attempts"]) == ("sent", 3)
+    assert [form["Body"] for form in deployed.twilio.accepted] == ["Your code is 482913."]
+
+
+def test_a_push_goes_to_each_device_and_a_dead_one_is_deleted(deployed, api):
+    deployed.tidings("secret", "set", "fcm", stdin=deployed.fcm.service_account)
+    for user_id, token in (("tom", "a"), ("mira", "a"), ("mira", "a"), ("mira", "b")):
+        body = {"userId": user_id, "platform": "android", "token": token}
+        ok(api.post("/v1/devices", json=body, headers={"Idempotency-Key": user_id + token}))
+    deployed.fcm.script.append(FakeFcm.error(404, "UNREGISTERED"))
+    delivery = ended(api, send(api, "order.shipped", channels=["push"], params={"order": "A-1"}))
+
+    assert sorted(device["status"] for device in delivery["devices"]) == ["failed", "sent"]
+    [left] = ok(api.get("/v1/users/mira/devices"))["items"]
+    ok(api.delete(f"/v1/devices/{left['deviceId']}"), 204)
+
+
+def test_the_rest_of_the_api_has_its_permissions_and_its_data_files(api):
+    assert (
+        ok(api.patch("/v1/users/auth0%7C42", json={**MIRA, "timeZone": "Asia/Calcutta"}))["userId"]
+        == "auth0|42"
+    )
+    problem(api.patch("/v1/users/auth0%7C42", json={"timeZone": "Mars/Base"}), 422)
+    ok(api.patch("/v1/users/auth0%7C42/preferences", json={"channels": {"email": False}}))
+
+    files = {
+        **ok(api.get("/v1/catalog"))["files"],
+        "types/offer.daily.toml": shop_file("types/offer.weekly.toml"),
+    }
+    ok(api.put("/v1/catalog", json={"files": files}))
+    assert ok(api.post("/v1/types/offer.daily/preview", json={}))["content"]["email"]["text"] == "Teapots."
+    batch = {"items": [{"userId": "auth0|42", "type": "offer.daily"}] * 2}
+    ok(api.post("/v1/notifications/batch", json=batch, headers={"Idempotency-Key": "k"}))
+    listed = ok(api.get("/v1/users/auth0%7C42/notifications"))["items"]
+    assert [item["status"] for item in listed] == ["suppressed"] * 2
+
+    key_id = ok(api.post("/v1/keys", json={"sender": "orders", "scopes": ["send"]}), 201)["keyId"]
+    assert len(ok(api.get("/v1/keys"))["items"]) == 2
+    ok(api.delete(f"/v1/keys/{key_id}"), 204)
+    problem(api.get("/v1/keys", headers={"Authorization": "Bearer wrong"}), 401)
+    assert "/v1/notifications" in ok(api.get("/v1/openapi.json"))["paths"]
+
+
+def test_a_poison_message_reaches_the_dead_letter_queue_by_redrive(deployed):
+    deployed.aws("sqs").send_message(QueueUrl=queue_url(deployed, "email-normal"), MessageBody="poison")
+    assert eventually(lambda: waiting_in(deployed, "email-normal-dead")) == ["poison"]
+
+
+def test_the_scheduled_tick_recovers_a_lost_message(deployed, api):
+    lambda_ = deployed.aws("lambda")
+    name = function_named(deployed, "deliver-email-normal")["FunctionName"]
+    [mapping] = lambda_.list_event_source_mappings(FunctionName=name)["EventSourceMappings"]
+    lambda_.update_event_source_mapping(UUID=mapping["UUID"], Enabled=False)
+    sent = send(api, "invoice.due")
+    deployed.aws("sqs").purge_queue(QueueUrl=queue_url(deployed, "email-normal"))
+    lambda_.update_event_source_mapping(UUID=mapping["UUID"], Enabled=True)
+
+    assert ended(api, sent, seconds=240)["status"] == "sent"
+    group = function_named(deployed, "tick")["LoggingConfig"]["LogGroup"]
+    assert eventually(
+        lambda: sent in str(deployed.aws("logs").filter_log_events(logGroupName=group)["events"])
+    )
+
+
+def test_deploying_again_makes_no_second_key_unless_asked(deployed):
+    assert json.loads(deployed.tidings("deploy", "--no-stack", "--json").stdout)["key"] is None
+    key = json.loads(deployed.tidings("deploy", "--no-stack", "--json", "--new-key").stdout)["key"]
+    ok(deployed.api.get("/v1/types", headers={"Authorization": f"Bearer {key}"}))
+
+
+def test_the_emulator_does_enforce_roles(deployed, api):
+    """Without this, every test above could pass with any role at all."""
+    iam, role = deployed.aws("iam"), function_named(deployed, "manage")["Role"].rpartition("/")[2]
+    [name] = iam.list_role_policies(RoleName=role)["PolicyNames"]
+    policy = json.dumps(iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"])
+    iam.put_role_policy(
+        RoleName=role, PolicyName=name, PolicyDocument=policy.replace("PutItem", "DescribeTable")
+    )
+    try:
+        problem(api.put("/v1/users/denied", json={}), 503)
+    finally:
+        iam.put_role_policy(RoleName=role, PolicyName=name, PolicyDocument=policy)

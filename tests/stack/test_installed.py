@@ -1,0 +1,58 @@
+"""Tidings as a user gets it: installed into a new environment, and run far from the checkout."""
+
+import shutil
+import sys
+
+import pytest
+
+from tests.support import tools
+from tests.support.harness import ROOT
+from tests.support.running import dev, first_notification
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """What a commit of the working tree would hold."""
+    listed = tools.run(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
+    copy = tmp_path / "repository"
+    for name in listed.stdout.split("\0"):
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        tools.run([*git, *arguments], cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_init_dev_and_synthesis_work_once_installed(tmp_path, repository, source):
+    if source == "wheel":
+        tools.run([sys.executable, "-m", "hatchling", "build", "--target", "wheel"], cwd=repository)
+        [wheel] = (repository / "dist").glob("*.whl")
+        url = wheel.as_uri()
+    else:
+        url = f"git+{repository.as_uri()}"
+    venv, home = tmp_path / "venv", tmp_path / "home"
+    tools.run([sys.executable, "-m", "venv", "--without-pip", venv])
+    install = [
+        tools.BIN / "uv",
+        "pip",
+        "install",
+        "--python",
+        venv / "bin" / "python",
+        "--no-config",
+        "--no-index",
+    ]
+    install += ["--find-links", tools.VENV / "wheels", "--cache-dir", tools.VENV / "uv-cache"]
+    tools.run([*install, f"tidings[sandbox,deploy] @ {url}"])
+    shutil.rmtree(repository)
+
+    home.mkdir()
+    tidings = venv / "bin" / "tidings"
+    tools.run([tidings, "init", "shop"], cwd=home)
+    with dev(home, "shop", program=tidings) as sandbox:
+        assert first_notification(sandbox)["status"] == "sent"
+    tools.run([tidings, "deploy", "shop", "--synth", "out"], cwd=home, env=tools.cdk_environment(tmp_path))
+    assert "AWS::Lambda::Function" in (home / "out" / "tidings.template.json").read_text()
+    assert list((home / "out").glob("asset.*/python/tidings/services/accept.py"))

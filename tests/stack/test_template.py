@@ -1,0 +1,156 @@
+"""The template that `cdk deploy` sends to AWS, synthesized from the root's cdk.json."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import tools
+from tests.support.harness import ROOT
+from tidings.domain.retry import MAX_ATTEMPTS
+from tidings_cdk import bundles
+
+pytestmark = pytest.mark.xdist_group("stack")
+
+LANES = [f"{c}-{p}" for c in ("email", "sms", "push") for p in ("urgent", "normal", "bulk")]
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("stack")
+    out = scratch / "out"
+    # cdk-nag runs in the app, so a finding without a reason fails this command.
+    command = ["cdk", "synth", "--quiet", "--no-notices", "--output", out]
+    done = tools.run(command, cwd=ROOT, env=tools.cdk_environment(scratch))
+    file = out / "tidings.template.json"
+    resources = json.loads(file.read_text())["Resources"]
+
+    def of(kind):
+        return {
+            name: each["Properties"] for name, each in resources.items() if each["Type"] == f"AWS::{kind}"
+        }
+
+    functions = {f["Description"].removeprefix("Tidings: "): f for f in of("Lambda::Function").values()}
+    return SimpleNamespace(
+        out=out, file=file, resources=resources, of=of, functions=functions, said=done.stderr
+    )
+
+
+def statements(stack, function):
+    role = {"Ref": stack.functions[function]["Role"]["Fn::GetAtt"][0]}
+    [policy] = [policy for policy in stack.of("IAM::Policy").values() if policy["Roles"] == [role]]
+    return policy["PolicyDocument"]["Statement"]
+
+
+def may(stack, function, action):
+    """The resources on which the function may do this, as text."""
+    return " ".join(json.dumps(s["Resource"]) for s in statements(stack, function) if action in s["Action"])
+
+
+def test_cfn_lint_finds_nothing(stack):
+    # W3005 objects to a DependsOn that the CDK adds beside a GetAtt; it is harmless.
+    assert (
+        tools.run([tools.BIN / "cfn-lint", "--ignore-checks", "W3005", "--", stack.file]).stdout.strip() == ""
+    )
+    assert "WARNING" not in stack.said
+
+
+def test_it_fits_a_new_accounts_quotas(stack):
+    assert len(stack.resources) < 250
+    assert stack.file.stat().st_size < 500_000
+    for function in stack.functions.values():
+        assert "ReservedConcurrentExecutions" not in function
+        assert function["MemorySize"] <= 3008
+        assert len(json.dumps(function["Environment"])) < 2000
+
+
+def test_functions_are_arm64_python_313_each_with_its_own_role_and_expiring_logs(stack):
+    assert stack.functions.keys() == {"ingest", "manage", "tick", *(f"deliver-{lane}" for lane in LANES)}
+    assert len({str(function["Role"]) for function in stack.functions.values()}) == len(stack.functions)
+    for function in stack.functions.values():
+        assert (function["Runtime"], function["Architectures"]) == ("python3.13", ["arm64"])
+        assert function["LoggingConfig"]["LogGroup"]["Ref"] in stack.of("Logs::LogGroup")
+    assert {group["RetentionInDays"] for group in stack.of("Logs::LogGroup").values()} == {30}
+
+
+def test_each_lane_has_redrive_partial_batches_and_a_cap_unless_it_is_urgent(stack):
+    queues, functions = stack.of("SQS::Queue"), stack.of("Lambda::Function")
+    seen = []
+    for mapping in stack.of("Lambda::EventSourceMapping").values():
+        queue, function = (
+            queues[mapping["EventSourceArn"]["Fn::GetAtt"][0]],
+            functions[mapping["FunctionName"]["Ref"]],
+        )
+        dead = queues[queue["RedrivePolicy"]["deadLetterTargetArn"]["Fn::GetAtt"][0]]
+        seen.append(lane := queue["QueueName"].removeprefix("tidings-"))
+        assert mapping["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+        assert ("ScalingConfig" in mapping) != lane.endswith("urgent")
+        assert "MaximumBatchingWindowInSeconds" not in mapping
+        assert queue["VisibilityTimeout"] >= 6 * function["Timeout"]
+        assert queue["RedrivePolicy"]["maxReceiveCount"] > MAX_ATTEMPTS
+        assert dead["QueueName"] == f"tidings-{lane}-dead"
+        assert dead["MessageRetentionPeriod"] > queue["MessageRetentionPeriod"]
+    assert sorted(seen) == sorted(LANES)
+    assert len(stack.of("SQS::QueuePolicy")) == len(queues)  # TLS only
+
+
+def test_the_data_is_retained_recoverable_and_keeps_its_logical_ids(stack):
+    assert stack.of("DynamoDB::Table").keys() == {"StorageTableB43FDCE7"}
+    assert [name[:14] for name in stack.of("SecretsManager::Secret")] == ["StorageRootKey"]
+    for name in (*stack.of("DynamoDB::Table"), *stack.of("SecretsManager::Secret")):
+        assert (
+            stack.resources[name]["DeletionPolicy"]
+            == stack.resources[name]["UpdateReplacePolicy"]
+            == "Retain"
+        )
+    [table] = stack.of("DynamoDB::Table").values()
+    assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    assert table["TimeToLiveSpecification"] == {"AttributeName": "ttl", "Enabled": True}
+    assert [index["IndexName"] for index in table["GlobalSecondaryIndexes"]] == ["index1", "index2", "index3"]
+
+
+def test_each_role_has_only_what_its_function_needs(stack):
+    assert not any("ManagedPolicyArns" in role for role in stack.of("IAM::Role").values())
+    for name in stack.functions:
+        for statement in statements(stack, name):
+            assert "*" not in str(statement["Action"])
+            assert statement["Resource"] != "*"
+        secrets = may(stack, name, "secretsmanager:GetSecretValue")
+        assert ("secrets/twilio" in secrets) == name.startswith("deliver-sms")
+        assert ("secrets/fcm" in secrets) == name.startswith("deliver-push")
+        assert ("RootKey" in secrets) == (name in ("ingest", "manage"))
+        assert bool(may(stack, name, "ses:SendRawEmail")) == name.startswith("deliver-email")
+        assert ("KEY#" in str(statements(stack, name))) == (name == "manage")
+    assert may(stack, "manage", "sqs:SendMessage") == ""
+    assert re.findall(r"Lanes([a-z]+)", may(stack, "deliver-sms-bulk", "sqs:SendMessage")) == ["smsbulkdead"]
+
+
+def test_the_tick_fires_every_minute_for_each_priority(stack):
+    schedules = stack.of("Scheduler::Schedule").values()
+    assert {schedule["ScheduleExpression"] for schedule in schedules} == {"rate(1 minute)"}
+    assert sorted(json.loads(s["Target"]["Input"])["priority"] for s in schedules) == [
+        "bulk",
+        "normal",
+        "urgent",
+    ]
+
+
+def test_the_bundles_are_for_the_runtime_and_hold_nothing_else(stack):
+    files = [path for path in stack.out.glob("asset.*/**/*") if path.is_file()]
+    native = [path for path in files if path.suffix == ".so"]
+    aarch64 = (183).to_bytes(2, "little")
+    assert native
+    assert all(path.read_bytes()[18:20] == aarch64 for path in native)
+    assert sum(path.stat().st_size for path in files) < 200 * 2**20
+
+    parts = {part for path in files for part in path.relative_to(stack.out).parts[1:3]}
+    assert {"tidings", "tidings_functions", "tidings.toml", "boto3", "tzdata"} <= parts
+    assert not parts & {"tidings_cli", "tidings_cdk", "aws_cdk", "moto", "typer"}
+    compiled = [path for path in files if path.suffix == ".pyc"]
+    if bundles.interpreter("3.13"):
+        assert len(compiled) == sum(path.suffix == ".py" for path in files)
+        assert all(path.name.endswith(".cpython-313.pyc") for path in compiled)
+        assert compiled[0].read_bytes()[4] == 1  # by unchecked hash, not by timestamp
+    else:
+        assert (compiled, "without bytecode" in stack.said) == ([], True)
