@@ -1,5 +1,6 @@
 """The `tidings` command. Whatever fails ends here, as one clear line for each fault."""
 
+import io
 import sys
 
 import typer
@@ -33,6 +34,8 @@ app.add_typer(secret.app, name="secret")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that cannot show a name is no failure
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="tidings")
     except Problem as problem:

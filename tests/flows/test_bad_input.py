@@ -104,7 +104,9 @@ REFUSED = [
 ]
 NOT_JSON = {
     b"": "empty",
-    b"{'userId': 1}": "line 1",
+    b"{'userId': 1}": "double quotes",
+    b'{"userId": 1,}': "comma",
+    b"// a note\n{}": "no comments",
     b'{"a": NaN}': "NaN",
     b'{"userId": "a", "userId": "b"}': "twice",
     b'{"a": "\xe9"}': "UTF-8",

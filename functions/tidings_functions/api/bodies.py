@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections import Counter
 from typing import NoReturn
 
@@ -11,6 +12,12 @@ from tidings.domain.json_values import Json
 from tidings.domain.problems import Fault, Invalid, Problem, TooLarge
 
 MAX_BODY = 1024 * 1024
+_HINTS = {
+    r",\s*[]}]": "remove the comma before the closing bracket",
+    r"//|/\*|#": "JSON has no comments",
+    "```": "remove the Markdown fence",
+    "['\u201c\u201d]": 'JSON needs straight "double quotes"',
+}
 
 
 def json_body(event: APIGatewayProxyEventV2) -> dict[str, Json]:
@@ -32,9 +39,16 @@ def parse_json(raw: bytes, what: str) -> Json:
         why = f"byte {error.start} is not UTF-8; save or send it as UTF-8"
     except RecursionError:
         why = "it is nested too deeply"
+    except json.JSONDecodeError as error:
+        why = f"{error}{_hint(error)}" if raw.strip() else "it is empty"
     except ValueError as error:
-        why = str(error) if raw.strip() else "it is empty"
+        why = str(error)
     raise Problem("invalid_json", f"{what} is not JSON: {why}")
+
+
+def _hint(error: json.JSONDecodeError) -> str:
+    around = error.doc[: error.pos].rstrip()[-1:] + error.doc[error.pos : error.pos + 3]
+    return next((f"; {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, around)), "")
 
 
 def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:

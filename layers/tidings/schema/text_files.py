@@ -12,6 +12,7 @@ _BY_MARK = (
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
 _LOOK_ALIKES = {
+    "^```": "a Markdown fence; remove it",
     "[\u201c\u201d\u2018\u2019]": "curly quotes; type straight ones",
     "[\u00a0\u200b\u202f]": "a non-breaking or zero-width space; type a plain one",
     r"\\": "a backslash; double it, or put the text in 'single quotes'",

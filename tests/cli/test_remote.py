@@ -1,0 +1,76 @@
+import json
+import threading
+
+import pytest
+
+from tests.support.harness import shop_file, write_project
+from tests.support.smtp_server import free_port
+from tidings_cli.sandbox.server import Server
+
+
+@pytest.fixture(autouse=True)
+def served(shop, monkeypatch):
+    with Server(0) as server:
+        server.app = shop.sandbox.request
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("TIDINGS_URL", server.url + "/")
+        monkeypatch.setenv("TIDINGS_KEY", shop.sandbox.key)
+        yield
+        server.shutdown()
+
+
+def test_send_then_status_tells_what_happened(tidings, shop):
+    shop.provider("twilio", "throttled")
+    sent = tidings("send", "login.code", "a|b", "-p", "code=007", "--phone", "+12025550199").out.strip()
+    shop.advance(5)
+    assert shop.outbox()[0]["content"]["body"] == "Your code is 007."
+
+    table = tidings("status", sent).out
+    assert "login.code for a|b, from admin: sent" in table
+    assert "throttled" in table
+    assert json.loads(tidings("status", sent, "--json").out) == shop.view(sent)
+    assert f"{sent}  login.code  sms sent" in tidings("status", "--user", "a|b").out
+
+
+def test_send_repeats_a_503_without_sending_twice(tidings, shop, aws):
+    aws.fail("PutItem", after=True)
+    tidings("send", "offer.weekly", "mira")
+    shop.advance(600)
+    assert len(shop.outbox()) == 1
+
+
+def test_push_publishes_the_folders_catalog(tidings, shop, tmp_path):
+    folder = write_project(
+        tmp_path / "next", {"types/offer.daily.toml": shop_file("types/offer.weekly.toml")}
+    )
+    version = json.loads(tidings("push", folder, "--json").out)["version"]
+    assert shop.view(shop.send("offer.daily"))["catalogVersion"] == version
+
+
+def test_keys_are_created_listed_and_revoked(tidings, shop):
+    made = json.loads(
+        tidings("keys", "create", "orders", "--type", "order.*", "--owner", "[red]x", "--json").out
+    )
+    assert shop.request("order.shipped", client=shop.client(made["key"])).status_code == 202
+    [row] = [line for line in tidings("keys", "list").out.splitlines() if made["keyId"] in line]
+    assert row.split()[1:5] == ["orders", "send", "order.*", "[red]x"]
+    tidings("keys", "revoke", made["keyId"])
+    assert made["keyId"] not in tidings("keys", "list", "--json").out
+
+
+def test_each_failure_is_one_clear_line(tidings, monkeypatch):
+    def line(*arguments):
+        [only] = tidings(*arguments, fails=True).err.splitlines()
+        return only
+
+    assert "params.code: is required by login.code (422 missing_param)" in line("send", "login.code", "mira")
+    assert "404 unknown_notification" in line("status", "n_none")
+    assert "either" in line("status")
+    monkeypatch.setenv("TIDINGS_KEY", "wrong")
+    assert "401" in line("keys", "list")
+    monkeypatch.setenv("TIDINGS_URL", f"http://127.0.0.1:{free_port()}")
+    assert "cannot reach" in line("keys", "revoke", "k")
+    monkeypatch.setenv("TIDINGS_URL", "127.0.0.1")
+    assert "must start with http" in line("keys", "list")
+    monkeypatch.delenv("TIDINGS_URL")
+    assert "TIDINGS_URL is not set" in line("keys", "list")
