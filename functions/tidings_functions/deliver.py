@@ -13,7 +13,7 @@ from tidings.domain.lanes import Lane, Marker
 from tidings.domain.retry import pause_after_error
 from tidings.log import log_error
 from tidings.parallel import in_parallel
-from tidings.services.deliver import deliver
+from tidings.services.deliver import Worker
 from tidings.store import lane_progress, queues
 from tidings.topology import lane_of
 
@@ -57,7 +57,7 @@ def _work(
             log_error("marker not noted", error, lane=lane.name)
         return None
     try:
-        return deliver(deployment, message, receives, time_left)
+        return Worker(deployment, message, receives, time_left).deliver()
     except Exception as error:
         log_error("delivery put off", error, notification_id=message.notification_id, lane=lane.name)
         return clock.now() + pause_after_error(receives)

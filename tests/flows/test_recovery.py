@@ -21,13 +21,18 @@ def test_a_lost_message_is_replaced_within_three_minutes(shop):
     assert (shop.outcome(sent), len(shop.outbox()), unfinished(shop)) == (("sent", None, 1), 1, [])
 
 
-def test_a_lost_message_is_replaced_while_another_channel_waits_out_a_long_retry(shop):
+@pytest.mark.parametrize(("priority", "within"), [("urgent", 180), ("normal", 900)])
+def test_a_lost_message_is_replaced_while_another_channel_waits_out_a_long_retry(shop, priority, within):
     file = "types/order.shipped.toml"
-    ok(shop.publish({file: shop_file(file).replace("attempts = 3", 'base = "12h"')}))
+    ok(
+        shop.publish(
+            {file: shop_file(file).replace("attempts = 3", 'base = "12h"').replace("normal", priority)}
+        )
+    )
     shop.provider("ses", "retry")
     sent = shop.send("order.shipped")
-    shop.take_from_queue("sms-normal")
-    shop.advance(1800)
+    shop.take_from_queue(f"sms-{priority}")
+    shop.advance(within)
     assert (shop.outcome(sent, "sms"), shop.delivery(sent, "email")["status"]) == (
         ("sent", None, 1),
         "retrying",
@@ -103,6 +108,14 @@ def test_urgent_answers_202_only_once_enqueued_and_its_503_is_safe_to_repeat(sho
     assert (len(shop.outbox()), unfinished(shop)) == (1, [])
 
 
+def test_an_urgent_request_that_was_withdrawn_is_never_answered_202(shop, aws):
+    aws.fail("SendMessageBatch")
+    aws.fail("PutItem", skip=1, after=True)
+    problem(shop.request("login.code"), 503)
+    shop.advance(600)
+    assert shop.outbox() == []
+
+
 def test_other_priorities_are_accepted_while_the_queue_is_down(shop, aws):
     aws.fail("SendMessageBatch")
     sent = shop.send("offer.weekly")
@@ -151,6 +164,22 @@ def test_an_error_in_any_call_of_the_worker_changes_nothing_for_the_user(shop, a
     shop.advance(5)
     assert (fault.fired, shop.outcome(sent), len(shop.outbox())) == (1, ("sent", None, 1), 1)
     assert (unfinished(shop), shop.depth("email-bulk")) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {"PutItem": {"times": 5}},
+        {"Query": {}, "PutItem": {"times": 5}},
+        {"UpdateItem": {"after": True}, "GetItem": {"times": 3, "matching": "N#"}},
+    ],
+)
+def test_a_living_worker_sits_out_a_short_outage_of_the_table(shop, aws, faults):
+    sent = shop.send("offer.weekly")
+    for operation, how in faults.items():
+        aws.fail(operation, **how)
+    shop.advance(3600)
+    assert (shop.outcome(sent), len(shop.outbox())) == (("sent", None, 1), 1)
 
 
 @pytest.mark.parametrize(

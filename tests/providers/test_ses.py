@@ -48,6 +48,16 @@ def test_each_answer_is_classed_and_boto3_never_sends_again_by_itself(live_shop)
     assert wire.first_attempt(shop, "email") == wire.UNAVAILABLE
 
 
+def test_a_connection_that_has_been_idle_is_not_trusted(live_shop, monkeypatch):
+    shop = live_shop("ses", ses := FakeSes())
+    connections = []
+    for keep_idle in (300, 300, 0):
+        monkeypatch.setattr("tidings.providers.ses.KEEP_IDLE", keep_idle)
+        assert wire.first_attempt(shop, "email") == wire.SENT
+        connections.append(len(ses.clients))
+    assert connections == [1, 1, 2]
+
+
 AWKWARD = [
     "O'Neil & <Co>",
     'a "quoted", name; <x@example.com>',

@@ -17,6 +17,8 @@ REPLIES = [
     ("RCPT", "556 5.1.10 null MX", wire.DEAD),
     ("RCPT", "550 no reason given", wire.REJECTED),
     ("RCPT", "554 5.7.1 Relay access denied", wire.MISCONFIGURED),
+    ("RCPT", "550 5.7.1 <x@privaterelay.example>: Recipient address rejected", wire.REJECTED),
+    ("RCPT", "554 5.7.1 <x@example.com>: Recipient address rejected: Access denied", wire.REJECTED),
     ("RCPT", "553 bad address", wire.REJECTED),
     ("RCPT", HANG_UP, wire.UNAVAILABLE),
     ("DATA", "454 Throttling failure", wire.UNAVAILABLE),
@@ -98,6 +100,16 @@ def test_the_connection_is_kept_and_one_that_the_server_dropped_costs_no_attempt
 def test_a_wrong_password_or_missing_tls_is_our_setup_and_sends_nothing(relay, setup):
     shop, server = relay(**setup)
     assert (wire.first_attempt(shop, "email"), server.envelopes) == (wire.MISCONFIGURED, [])
+
+
+def test_a_server_that_uses_up_the_invocation_is_left_before_the_message_goes(relay, monkeypatch):
+    shop, server = relay()
+    server.script["RCPT"].append("250 OK")
+    monkeypatch.setattr(
+        "tidings_cli.sandbox.functions._Context.get_remaining_time_in_millis",
+        lambda _: 20_000 if server.script["RCPT"] else 4_000,
+    )
+    assert (wire.first_attempt(shop, "email"), server.envelopes) == (wire.UNAVAILABLE, [])
 
 
 def test_a_server_that_is_down_is_retried(open_shop):

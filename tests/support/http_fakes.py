@@ -33,12 +33,14 @@ class Fake:
         self.requests = []
         self.accepted = []
         self.violations = []
+        self.clients = set()
         fake = self
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
 
             def do_POST(self):
+                fake.clients.add(self.client_address)
                 answer = fake._answer(
                     self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"]))
                 )

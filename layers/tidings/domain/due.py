@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from tidings.domain.lanes import Priority
 from tidings.domain.notification import Delivery, Notification
 from tidings.domain.statuses import Status
 
@@ -10,7 +11,6 @@ from tidings.domain.statuses import Status
 LOOKAHEAD = timedelta(minutes=3)
 # How long after its due time a delivery may still be on its way without raising a doubt.
 GRACE = timedelta(seconds=30)
-_RECHECK = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -47,5 +47,6 @@ def next_look(record: Notification, now: datetime) -> Look | None:
     doubts = {delivery.channel: at for delivery in record.deliveries if (at := doubt_from(delivery))}
     if timers:
         # A record has one place in the index, so a distant timer must not hide a lost message.
-        return Look(min([*timers, now + _RECHECK] if doubts else timers))
+        recheck = timedelta(minutes=1 if record.priority is Priority.URGENT else 10)
+        return Look(min([*timers, now + recheck] if doubts else timers))
     return Look(min(doubts.values()), tuple(doubts)) if doubts else None

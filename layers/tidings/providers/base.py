@@ -2,8 +2,9 @@
 
 import ipaddress
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated, ClassVar, Generic, TypeVar
 from urllib.parse import urlsplit
 
@@ -18,8 +19,9 @@ from tidings.schema.fields import Table
 
 CONNECT_TIMEOUT = 2.0
 REPLY_TIMEOUT = 10.0  # FCM asks for no less
-# A worker that has less time left than this leaves the delivery unclaimed.
-TIME_NEEDED = timedelta(seconds=CONNECT_TIMEOUT + REPLY_TIMEOUT + 2)
+# With less time than this for the answer, a message is better left for the next attempt.
+LEAST_TO_START = 3.0
+KEEP_IDLE = 30.0  # a send on a connection that was silently dropped would be an unknown outcome
 
 ChannelContent = TypeVar("ChannelContent", bound=Content)
 
@@ -34,6 +36,7 @@ class Message(Generic[ChannelContent]):
     content: ChannelContent
     now: datetime
     expires_at: datetime
+    seconds_left: Callable[[], float]  # until `send` must have returned
 
     def seconds_to_live(self, at_most: int) -> int:
         return max(1, min(at_most, int((self.expires_at - self.now).total_seconds())))

@@ -11,7 +11,7 @@ from tidings.domain.lanes import Priority
 from tidings.domain.outcomes import Outcome, Verdict, verdict_of_status
 from tidings.domain.users import DEFAULT_APP, Target
 from tidings.providers.base import BaseUrl, Message, Settings
-from tidings.providers.google_oauth import TOKEN_URL, AccessTokens, service_account
+from tidings.providers.google_oauth import SLOWEST, TOKEN_URL, AccessTokens, service_account
 from tidings.providers.http import HttpProvider, json_object, retry_after
 from tidings.schema.fields import Name
 
@@ -57,11 +57,14 @@ class Fcm(HttpProvider[FcmSettings, PushContent]):
     def send(self, message: Message[PushContent], secret: str) -> Outcome:
         refused = None
         while True:
+            if message.seconds_left() < SLOWEST:
+                return Outcome(Verdict.RETRY, "out of time")
             token = self._tokens.get(secret, message.now, refused)
             if isinstance(token, Outcome):
                 return token
             reply = self.post(
                 f"{self.settings.base_url}/v1/projects/{self.settings.project_id}/messages:send",
+                message.seconds_left(),
                 content=compact({"message": _built(message)}).encode(),
                 headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             )

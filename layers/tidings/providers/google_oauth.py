@@ -16,6 +16,8 @@ from tidings.domain.outcomes import Outcome, Verdict
 from tidings.providers.http import json_object
 
 TOKEN_URL = "https://oauth2.googleapis.com/token"
+_PATIENCE = 4.0  # seconds, for another thread's fetch and for our own
+SLOWEST = 2 * _PATIENCE
 _RENEW_EARLY = timedelta(minutes=2)
 
 
@@ -51,7 +53,7 @@ class AccessTokens:
 
     def get(self, secret: str, now: datetime, refused: str | None = None) -> str | Outcome:
         # Bounded, or a slow token service would make a batch time out one waiter after another.
-        if not self._lock.acquire(timeout=4):
+        if not self._lock.acquire(timeout=_PATIENCE):
             return Outcome(Verdict.RETRY, "oauth is slow")
         try:
             if self._held:
@@ -75,7 +77,7 @@ class AccessTokens:
             "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
             "assertion": jwt.encode(claims, account.key, "RS256", headers),
         }
-        reply = self._post(url, data=form, timeout=3)
+        reply = self._post(url, _PATIENCE, data=form)
         # Whatever went wrong here, no push has left.
         if isinstance(reply, Outcome):
             return Outcome(Verdict.RETRY, f"oauth {reply.detail}")

@@ -10,7 +10,14 @@ import httpx
 
 from tidings.domain.json_values import JsonObject
 from tidings.domain.outcomes import Outcome, Verdict
-from tidings.providers.base import CONNECT_TIMEOUT, REPLY_TIMEOUT, ChannelContent, Provider, ProviderSettings
+from tidings.providers.base import (
+    CONNECT_TIMEOUT,
+    LEAST_TO_START,
+    REPLY_TIMEOUT,
+    ChannelContent,
+    Provider,
+    ProviderSettings,
+)
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _LONGEST_RETRY_AFTER = 86400
@@ -19,15 +26,15 @@ _LONGEST_RETRY_AFTER = 86400
 class HttpProvider(Provider[ProviderSettings, ChannelContent]):
     @cached_property
     def _client(self) -> httpx.Client:
-        return httpx.Client(
-            timeout=httpx.Timeout(REPLY_TIMEOUT, connect=CONNECT_TIMEOUT, pool=CONNECT_TIMEOUT),
-            limits=httpx.Limits(max_connections=250),
-            headers={"User-Agent": "tidings"},
-        )
+        return httpx.Client(limits=httpx.Limits(max_connections=250), headers={"User-Agent": "tidings"})
 
-    def post(self, url: str, **request: Any) -> httpx.Response | Outcome:
+    def post(self, url: str, within: float, **request: Any) -> httpx.Response | Outcome:
+        """`within` is the most seconds that the call may take."""
+        if within < LEAST_TO_START:
+            return Outcome(Verdict.RETRY, "out of time")
+        timeout = httpx.Timeout(min(REPLY_TIMEOUT, within - 1), connect=CONNECT_TIMEOUT, pool=CONNECT_TIMEOUT)
         try:
-            return self._client.post(url, **request)
+            return self._client.post(url, timeout=timeout, **request)
         except _NEVER_LEFT as error:
             return Outcome(Verdict.RETRY, type(error).__name__)
         except httpx.HTTPError as error:

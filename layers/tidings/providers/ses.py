@@ -1,6 +1,7 @@
 """Amazon SES, through its v2 API."""
 
 import threading
+import time
 from datetime import timedelta
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,7 +13,7 @@ from pydantic import Field
 from tidings.channels.email import EmailContent
 from tidings.domain.addresses import ascii_email
 from tidings.domain.outcomes import Outcome, Verdict, verdict_of_status
-from tidings.providers.base import CONNECT_TIMEOUT, REPLY_TIMEOUT, BaseUrl, Message
+from tidings.providers.base import CONNECT_TIMEOUT, KEEP_IDLE, REPLY_TIMEOUT, BaseUrl, Message
 from tidings.providers.mail import MailProvider, MailSettings
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Ses(MailProvider[SesSettings]):
     def __init__(self, name: str, settings: SesSettings) -> None:
         super().__init__(name, settings)
         self._client: SESV2Client | None = None
+        self._used_at = time.monotonic()
         self._lock = threading.Lock()
 
     def send(self, message: Message[EmailContent], secret: str) -> Outcome:
@@ -80,6 +82,9 @@ class Ses(MailProvider[SesSettings]):
 
     def _ses(self) -> "SESV2Client":
         with self._lock:
+            if self._client and time.monotonic() - self._used_at > KEEP_IDLE:
+                self._client.close()  # only its connections; the next call opens a new one
+            self._used_at = time.monotonic()
             self._client = self._client or boto3.Session().client(
                 "sesv2",
                 region_name=self.settings.region,

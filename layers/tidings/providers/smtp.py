@@ -5,23 +5,48 @@ import smtplib
 import ssl
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from tidings.channels.email import EmailContent
 from tidings.domain.addresses import ascii_email
 from tidings.domain.outcomes import Outcome, Verdict
-from tidings.providers.base import REPLY_TIMEOUT, Message
+from tidings.providers.base import KEEP_IDLE, LEAST_TO_START, REPLY_TIMEOUT, Message
 from tidings.providers.mail import MailProvider, MailSettings
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _NO_SUCH_MAILBOX = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"}
-_OUR_FAULT = re.compile(rb"relay|not verified|not authori[sz]ed|authenticat", re.IGNORECASE)
+_OUR_FAULT = re.compile(
+    rb"relay\w* (access )?(denied|not|prohibited)|(to|not) relay"
+    rb"|not verified|not authori[sz]ed|authentication required",
+    re.IGNORECASE,
+)
 _STEP_TIMEOUT = 5.0
-_KEEP_IDLE = 30.0  # a connection that a firewall has silently dropped would cost a whole timeout
+
+
+class _Connection(smtplib.SMTP):
+    """A slow server is given up on in time to record that, however many steps are left."""
+
+    patience = _STEP_TIMEOUT
+
+    def __init__(
+        self, seconds_left: Callable[[], float], host: str, port: int, name: str, **options: Any
+    ) -> None:
+        self.seconds_left = seconds_left
+        super().__init__(host, port, name, timeout=_STEP_TIMEOUT, **options)
+
+    def getreply(self) -> tuple[int, bytes]:
+        if self.sock:
+            self.sock.settimeout(max(0.01, min(self.patience, self.seconds_left())))
+        return super().getreply()
+
+
+class _TlsConnection(_Connection, smtplib.SMTP_SSL):
+    pass
 
 
 class SmtpSettings(MailSettings):
@@ -37,7 +62,7 @@ class Smtp(MailProvider[SmtpSettings]):
 
     def __init__(self, name: str, settings: SmtpSettings) -> None:
         super().__init__(name, settings)
-        self._idle: deque[tuple[smtplib.SMTP, float]] = deque()
+        self._idle: deque[tuple[_Connection, float]] = deque()
 
     @property
     def needs_secret(self) -> bool:
@@ -45,7 +70,7 @@ class Smtp(MailProvider[SmtpSettings]):
 
     def send(self, message: Message[EmailContent], secret: str) -> Outcome:
         data = re.sub(rb"(?m)^\.", b"..", self.mime(message)).removesuffix(b"\r\n") + b"\r\n.\r\n"
-        smtp = self._begin(self.sender(message).address, secret)
+        smtp = self._begin(message, secret)
         if isinstance(smtp, Outcome):
             return smtp
         outcome = _transfer(smtp, ascii_email(message.target.address), data)
@@ -59,16 +84,17 @@ class Smtp(MailProvider[SmtpSettings]):
         while self._idle:
             self._idle.pop()[0].close()
 
-    def _begin(self, sender: str, secret: str) -> smtplib.SMTP | Outcome:
+    def _begin(self, message: Message[EmailContent], secret: str) -> _Connection | Outcome:
         """A connection on which MAIL FROM has been accepted."""
+        sender = self.sender(message).address
         with suppress(IndexError):
             smtp, idle_since = self._idle.pop()
             with suppress(OSError):
-                if time.monotonic() - idle_since < _KEEP_IDLE and _mail_from(smtp, sender)[0] == 250:
+                if time.monotonic() - idle_since < KEEP_IDLE and _mail_from(smtp, message, sender)[0] == 250:
                     return smtp
             smtp.close()
         try:
-            smtp = self._connect(secret)
+            smtp = self._connect(secret, message.seconds_left)
         except smtplib.SMTPResponseException as error:
             return _refusal("connect", error.smtp_code, b"")
         except (smtplib.SMTPNotSupportedError, ssl.SSLError, UnicodeError) as error:
@@ -77,7 +103,7 @@ class Smtp(MailProvider[SmtpSettings]):
         except OSError as error:  # SMTPException is one too, so it comes last
             return Outcome(Verdict.RETRY, type(error).__name__)
         try:
-            code, text = _mail_from(smtp, sender)
+            code, text = _mail_from(smtp, message, sender)
             if code == 250:
                 return smtp
             outcome = _refusal("MAIL", code, text)
@@ -86,15 +112,15 @@ class Smtp(MailProvider[SmtpSettings]):
         smtp.close()
         return outcome
 
-    def _connect(self, secret: str) -> smtplib.SMTP:
+    def _connect(self, secret: str, seconds_left: Callable[[], float]) -> _Connection:
         settings = self.settings
         # Without a name of our own, smtplib would ask DNS for one on each connection.
         where = settings.host, settings.port or _PORTS[settings.security]
         name = settings.sender.address.rpartition("@")[2]
         smtp = (
-            smtplib.SMTP_SSL(*where, name, timeout=_STEP_TIMEOUT, context=self._tls)
+            _TlsConnection(seconds_left, *where, name, context=self._tls)
             if settings.security == "tls"
-            else smtplib.SMTP(*where, name, timeout=_STEP_TIMEOUT)
+            else _Connection(seconds_left, *where, name)
         )
         try:
             if settings.security == "starttls":
@@ -112,12 +138,12 @@ class Smtp(MailProvider[SmtpSettings]):
         return ssl.create_default_context()
 
 
-def _mail_from(smtp: smtplib.SMTP, sender: str) -> tuple[int, bytes]:
-    _wait_up_to(smtp, _STEP_TIMEOUT)
+def _mail_from(smtp: _Connection, message: Message[EmailContent], sender: str) -> tuple[int, bytes]:
+    smtp.seconds_left, smtp.patience = message.seconds_left, _STEP_TIMEOUT
     return smtp.docmd("MAIL", f"FROM:<{sender}>")
 
 
-def _transfer(smtp: smtplib.SMTP, recipient: str, data: bytes) -> Outcome:
+def _transfer(smtp: _Connection, recipient: str, data: bytes) -> Outcome:
     try:
         code, text = smtp.docmd("RCPT", f"TO:<{recipient}>")
         if code not in (250, 251):
@@ -125,11 +151,13 @@ def _transfer(smtp: smtplib.SMTP, recipient: str, data: bytes) -> Outcome:
         code, text = smtp.docmd("DATA")
         if code != 354:
             return _refusal("DATA", code, text)
+        if smtp.seconds_left() < LEAST_TO_START:
+            return Outcome(Verdict.RETRY, "out of time")
         smtp.send(data)  # if this raises, the final dot did not leave
     except OSError as error:
         return Outcome(Verdict.RETRY, type(error).__name__)
     try:
-        _wait_up_to(smtp, REPLY_TIMEOUT)
+        smtp.patience = REPLY_TIMEOUT
         code, text = smtp.getreply()
     except OSError:
         return Outcome(Verdict.UNKNOWN, "no reply after the message")
@@ -137,11 +165,6 @@ def _transfer(smtp: smtplib.SMTP, recipient: str, data: bytes) -> Outcome:
         queued_as = re.search(rb"[A-Za-z0-9][\w-]{9,99}(?=\s*$)", text)
         return Outcome(Verdict.OK, message_id=queued_as[0].decode() if queued_as else None)
     return _refusal("DATA", code, text) if code >= 400 else Outcome(Verdict.UNKNOWN, "unreadable reply")
-
-
-def _wait_up_to(smtp: smtplib.SMTP, seconds: float) -> None:
-    if smtp.sock:
-        smtp.sock.settimeout(seconds)
 
 
 def _refusal(stage: str, code: int, text: bytes) -> Outcome:
@@ -155,7 +178,7 @@ def _refusal(stage: str, code: int, text: bytes) -> Outcome:
         stage in ("connect", "MAIL")
         or code in (530, 535)
         or _OUR_FAULT.search(text)
-        or (code == 554 and b"access denied" in text.lower())
+        or (code == 554 and stage != "RCPT" and b"access denied" in text.lower())
     ):
         verdict = Verdict.MISCONFIGURED
     else:

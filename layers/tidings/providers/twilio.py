@@ -58,6 +58,7 @@ class Twilio(HttpProvider[TwilioSettings, SmsContent]):
         }
         reply = self.post(
             f"{settings.base_url}/2010-04-01/Accounts/{settings.account_sid}/Messages.json",
+            message.seconds_left(),
             data={name: value for name, value in form.items() if value},
             auth=(settings.account_sid, secret),
         )

@@ -192,19 +192,21 @@ def _unqueued(deployment: Deployment, request: Request, accepted: Accepted) -> A
     """The tick would recover it within minutes, which is soon enough for all but urgent."""
     if accepted.record.priority is not Priority.URGENT:
         return accepted
-    if request.idempotency_key is None:
-        # The caller's repeat will be a new notification, so this one must not go as well.
+    # Without a key the caller's repeat will be a new notification, so this one must not go as well.
+    for _ in range(2 if request.idempotency_key is None else 0):
         try:
-            if deployment.notifications.change(accepted.record, _withdrawn).status is not Status.CANCELLED:
-                return accepted
+            record = deployment.notifications.change(accepted.record, _withdrawn)
         except Exception as error:
             log_error("withdrawal failed", error, notification_id=accepted.record.id)
+            continue
+        if not any(delivery.status is Status.CANCELLED for delivery in record.deliveries):
             return accepted
+        break
     return Unavailable("the notification could not be queued; repeat the request")
 
 
 def _withdrawn(record: Notification) -> Notification | None:
-    if record.revision:  # a worker has it after all
+    if record.revision:  # a worker has it after all, or an earlier try withdrew it
         return None
     for delivery in record.deliveries:
         if not delivery.is_final:

@@ -1,5 +1,6 @@
 """One attempt at a claimed delivery, in two steps: all that can fail safely, then the provider calls."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -33,7 +34,9 @@ def backoff(deployment: Deployment, record: Notification, delivery: Delivery) ->
     return wait_after(delivery.attempts + 1, kind.retry, deployment.retry_policy)
 
 
-def prepare(deployment: Deployment, record: Notification, delivery: Delivery) -> list[Call] | Standing:
+def prepare(
+    deployment: Deployment, record: Notification, delivery: Delivery, seconds_left: Callable[[], float]
+) -> list[Call] | Standing:
     """The calls to make, or how the delivery ends without any. Nothing is sent if this raises."""
     catalog = deployment.pinned_catalog(record.catalog_version)
     kind, channel = catalog.type(record.type), delivery.channel
@@ -53,7 +56,15 @@ def prepare(deployment: Deployment, record: Notification, delivery: Delivery) ->
 
     attempt = delivery.attempts + 1
     first = Message(
-        record.id, record.user_id, attempt, record.priority, targets[0], content, now, record.expires_at
+        record.id,
+        record.user_id,
+        attempt,
+        record.priority,
+        targets[0],
+        content,
+        now,
+        record.expires_at,
+        seconds_left,
     )
     calls = []
     for target in targets:

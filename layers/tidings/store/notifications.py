@@ -13,7 +13,7 @@ from tidings.domain.statuses import WAITING, Status
 from tidings.store import due
 from tidings.store import notification_format as layout
 from tidings.store.notification_format import PREFIX, NotificationItem, from_item, to_item
-from tidings.store.table import ONLY, Conflict, Item, StoreError, conditional, rounds, shard_of
+from tidings.store.table import ONLY, Conflict, Item, conditional, rounds, shard_of
 
 _DEAD_LETTER_SHARDS = 16
 _CLOCK_SKEW = timedelta(milliseconds=500)  # between the function that set a due time and the one that claims
@@ -68,8 +68,8 @@ class Notifications:
     def claim(self, job: Job, token: str, lease_until: datetime) -> Notification | None:
         """Take a delivery that is waiting and due, in one call and with no read.
 
-        Returns the record either way: the claim is ours if the delivery shows our token, which
-        also covers a write that succeeded but reported an error.
+        Returns the record either way: the claim is ours if the delivery shows our token. That
+        makes it safe to repeat after a write that succeeded but reported an error.
         """
         delivery = NotificationItem.deliveries[job.lane.channel]
         item = NotificationItem(PREFIX + job.notification_id)
@@ -89,11 +89,6 @@ class Notifications:
             return from_item(item)
         except Conflict:
             return self.get(job.notification_id)
-        except StoreError:
-            record = self.get(job.notification_id)
-            if record and any(delivery.token == token for delivery in record.deliveries):
-                return record
-            raise
 
     def of_user(
         self, user_id: str, *, limit: int, cursor: str | None, type_name: str | None, sender: str | None
