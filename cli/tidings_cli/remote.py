@@ -23,6 +23,9 @@ def call(
 ) -> Json:
     """`key` is an idempotency key. With one, as for a GET or PUT, a passing failure is tried again."""
     url, api_key = _setting("TIDINGS_URL").rstrip("/"), _setting("TIDINGS_KEY")
+    for name, value in (("TIDINGS_KEY", api_key), ("the idempotency key", key or "")):
+        if not (value.isascii() and value.isprintable() and value == value.strip()):
+            raise Failure(f"{name} must be printable ASCII, with no space at either end")
     headers = {"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"}
     for pause in (0.3, 1, None) if key or method in ("GET", "PUT") else (None,):
         try:
@@ -37,10 +40,8 @@ def call(
                 timeout=35,
                 trust_env=not is_loopback(url),
             )
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, ValueError):
-            raise Failure(
-                "TIDINGS_URL must start with http:// or https://, and keys must be plain ASCII"
-            ) from None
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
+            raise Failure(f"TIDINGS_URL must be an http:// or https:// URL, and {url} is not") from None
         except httpx.HTTPError as error:
             if pause is None:
                 raise Failure(f"cannot reach {url}: {error}") from None

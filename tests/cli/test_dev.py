@@ -1,5 +1,6 @@
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -46,6 +47,24 @@ def test_moving_the_clock_runs_short_and_long_retries(tmp_path, undo, options, e
         arrived.append([item["channel"] for item in ok(api.get("/_sandbox/outbox?userId=mira"))["items"]])
     assert arrived == [["sms"], ["sms", "email"]]
     assert ok(api.get("/_sandbox/outbox?userId=tom"))["items"] == []
+
+
+def test_parallel_moves_of_the_clock_add_up(shop):
+    shop.provider("ses", latencyMs=100)
+    shop.send("offer.weekly")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(shop.advance, [10] * 4))
+    assert ok(shop.api.get("/_sandbox/clock")) == {"now": "2027-03-01T09:00:50Z"}
+
+
+def test_a_rule_finds_a_number_however_it_is_spelt_until_the_rules_are_cleared(shop):
+    shop.provider("twilio", to="+1 (202) 555-0143", then="rejected")
+    refused = shop.send("login.code")
+    shop.advance(0)
+    ok(shop.api.put("/_sandbox/providers/twilio", json={}))
+    sent = shop.send("login.code")
+    shop.advance(0)
+    assert (shop.view(refused)["status"], shop.view(sent)["status"]) == ("failed", "sent")
 
 
 def test_the_controls_refuse_what_they_cannot_do(shop):

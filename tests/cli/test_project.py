@@ -23,6 +23,8 @@ def on_top(file, line):
 
 # The change, and what the one line about it must say.
 MISTAKES = [
+    (changed(ORDER, "shop://orders/{{ order }}", "{{ 'https://' ~ order }}/a"), "write {{ NAME | safe }}"),
+    ({"types/old/beta.toml": shop_file("types/beta.news.toml")}, "with no subfolders"),
     (changed(ORDER, "category =", "catagory ="), f"{ORDER}: catagory: unknown key; did you mean 'category'?"),
     (changed(ORDER, "attempts", "atempts"), f"{ORDER}: retry.atempts: unknown key; did you mean 'attempts'?"),
     (changed(ORDER, "url =", "ur ="), f"{ORDER}: content.en.push.ur: unknown key; did you mean 'url'?"),
@@ -114,6 +116,13 @@ def test_a_provider_that_is_never_used_is_a_warning(tidings, tmp_path):
     assert "relay is in no list" in tidings("check", write_project(tmp_path, added(CONFIG, spare))).err
     config = Path(CONFIG).read_text().replace('["ses"]', '["ses", "relay"]')
     assert "only ses is used" in tidings("check", write_project(tmp_path, {CONFIG: config})).err
+
+
+def test_content_or_an_app_that_nothing_sends_is_a_warning(tidings, tmp_path):
+    order = 'apps = ["driver"]\n' + shop_file(ORDER).replace('"sms", ', "")
+    content, app = tidings("check", write_project(tmp_path, {ORDER: order})).err.splitlines()
+    assert "sms is not in its channels" in content
+    assert 'no push provider has app = "driver"' in app
 
 
 def test_init_writes_a_project_that_checks_clean_and_never_overwrites(tidings):

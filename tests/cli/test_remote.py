@@ -71,6 +71,6 @@ def test_each_failure_is_one_clear_line(tidings, monkeypatch):
     monkeypatch.setenv("TIDINGS_URL", f"http://127.0.0.1:{free_port()}")
     assert "cannot reach" in line("keys", "revoke", "k")
     monkeypatch.setenv("TIDINGS_URL", "127.0.0.1")
-    assert "must start with http" in line("keys", "list")
+    assert "must be an http://" in line("keys", "list")
     monkeypatch.delenv("TIDINGS_URL")
     assert "TIDINGS_URL is not set" in line("keys", "list")

@@ -67,6 +67,8 @@ TEXTS = [
     ("{{ v | default('none') }} {{ v is none }} {{ v == none }}", None, "none True True"),
     ("[{% if v %}{{ v.items }} {{ v.keys }}{% endif %}]", {"items": 3, "keys": None}, "[3 ]"),
     ("[{% if v %}{% for k, n in v.items() %}{{ k }}={{ n }}{% endfor %}{% endif %}]", {"a": 1}, "[a=1]"),
+    ("[{{ v.split()[0] if v != '' }}{{ v | first if v != '' }}{{ v | int }}{{ v | indent }}]", None, "[]"),
+    ("[{{ user.data.items }}{{ user.data.get('plan', 'free') }}]", "", "[free]"),
     ("{{ v | tojson }}", {"a": None}, '{"a": null}'),
     ("{{ user.data.plan | default('free') }}[{{ user.data.a.b }}] {{ user.time_zone }}", "", "free[] UTC"),
 ]
@@ -94,7 +96,7 @@ def test_a_name_in_from_cannot_add_an_address(shop):
     ok(shop.publish(note_type("email", subject="s", text="t", **sender)))
     shop.send("note", params={"v": "x <evil@example.com>,\n"})
     shop.advance(0)
-    assert shop.outbox()[0]["content"]["headers"]["From"] == "x <evil@example.com>, <news@shop.example>"
+    assert shop.outbox()[0]["content"]["headers"]["From"] == '"x <evil@example.com>," <news@shop.example>'
 
 
 @pytest.mark.parametrize(
@@ -119,9 +121,23 @@ def test_what_cannot_be_rendered_fails_once_with_its_cause(shop, source, value, 
     assert cause in refusal["detail"]
 
 
-def test_a_render_error_does_not_quote_a_secret(shop):
-    ok(shop.publish(note_type("sms", secret=True, body="x{% if v %}{{ notification[v] }}{% endif %}")))
+@pytest.mark.parametrize("key", ["v", "v | int", "user.email"])
+def test_a_render_error_quotes_neither_a_secret_nor_an_address(shop, key):
+    ok(
+        shop.publish(
+            note_type("sms", secret=True, body="x{% if v %}{{ notification[" + key + "] }}{% endif %}")
+        )
+    )
     sent = shop.send("note", params={"v": "482913"})
     shop.advance(0)
     assert shop.outcome(sent) == ("failed", "render_failed", 0)
     assert "482913" not in str(shop.items())
+    assert "mira@" not in str(shop.view(sent))
+
+
+def test_a_push_with_nothing_to_show_is_not_sent(shop):
+    ok(shop.publish(note_type("push", body="{{ v if v is none else 'x' }}")))
+    shop.device("phone")
+    sent = shop.send("note", params={"v": None})
+    shop.advance(0)
+    assert (shop.outcome(sent), shop.outbox()) == (("failed", "render_failed", 0), [])

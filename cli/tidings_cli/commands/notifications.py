@@ -9,6 +9,7 @@ from tidings.domain.json_values import Json
 from tidings_cli import remote
 from tidings_cli.commands.arguments import LanguageOption, ParamPairs, ParamsJson, parameters
 from tidings_cli.terminal import AsJson, Failure, say, say_json, say_table
+from tidings_functions.api.models import path_user
 
 
 def send(
@@ -50,7 +51,7 @@ def status(
     if notification_id and not (user or type_name):
         answer, show = remote.call("GET", f"/v1/notifications/{remote.segment(notification_id)}"), _show_one
     elif user and not notification_id:
-        path = f"/v1/users/{remote.segment(user)}/notifications"
+        path = f"/v1/users/{remote.segment(path_user(user))}/notifications"
         answer, show = remote.call("GET", path, query={"type": type_name}), _show_many
     else:
         raise Failure("give either a notification's id, or --user")

@@ -62,6 +62,10 @@ class Capture(Provider[Any, Any]):
         with self._lock:
             self._rules[to] = _Rule(deque(script), then, latency)
 
+    def forget_rules(self) -> None:
+        with self._lock:
+            self._rules.clear()
+
     @property
     def needs_secret(self) -> bool:
         return self._live and self._real.needs_secret

@@ -1,5 +1,6 @@
 """The routes under /_sandbox. They exist only here, and need no key."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import parse_qsl, unquote
@@ -7,6 +8,7 @@ from urllib.parse import parse_qsl, unquote
 from pydantic import Field, model_validator
 
 from tidings import clock
+from tidings.domain.addresses import phone_number
 from tidings.domain.outcomes import Verdict
 from tidings.domain.problems import Fault, Invalid, NotFound, Problem, likely_fix
 from tidings.schema.faults import parsed
@@ -100,14 +102,23 @@ def _set_rule(sandbox: "Sandbox", name: str, rule: Rule) -> str:
             "unknown_provider", f"there is no such provider; {likely_fix(name, sandbox.providers)}"
         )
     script = [Verdict(outcome) for outcome in rule.script]
-    sandbox.providers[name].set_rule(script, Verdict(rule.then), rule.to, rule.latency_ms / 1000)
+    if not rule.model_fields_set:
+        sandbox.providers[name].forget_rules()
+    for address in _spellings(sandbox, rule.to):
+        sandbox.providers[name].set_rule(script, Verdict(rule.then), address, rule.latency_ms / 1000)
     return rule.model_dump_json(by_alias=True)
+
+
+def _spellings(sandbox: "Sandbox", address: str | None) -> set[str | None]:
+    """A number is sent to as E.164, however the rule spells it."""
+    with suppress(ValueError):
+        return {address, phone_number(address or "", sandbox.deployment.catalog().settings.phone_region)}
+    return {address}
 
 
 def _move(sandbox: "Sandbox", move: Move) -> str:
     now = clock.now()
-    end = move.to or now + timedelta(seconds=move.advance_seconds or 0)
-    if not now <= end <= now + _FURTHEST:
+    if move.to and not now <= move.to <= now + _FURTHEST:
         raise Invalid(Fault(("to",), f"must be in the ten years after the sandbox's time, {now.isoformat()}"))
-    sandbox.driver.run_until(clock.from_millis(clock.to_millis(end)), skip=move.skip)
+    sandbox.driver.run_until(move.to or timedelta(seconds=move.advance_seconds or 0), skip=move.skip)
     return ClockView(now=clock.now()).model_dump_json()

@@ -52,9 +52,11 @@ class Driver:
             self._background.join()
         self._pool.shutdown()
 
-    def run_until(self, end: datetime, *, skip: bool = False) -> None:
+    def run_until(self, until: datetime | timedelta, *, skip: bool = False) -> None:
         """Run what falls due on the way, each at its own time, and return when idle."""
         with self._moving:
+            end = clock.now() + until if isinstance(until, timedelta) else until
+            end = clock.from_millis(clock.to_millis(end))
             if skip:
                 self._move_to(end)
                 for poller in self.pollers.values():

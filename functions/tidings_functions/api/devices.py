@@ -49,7 +49,7 @@ class Subscription(Body):
 class DeviceBody(Body):
     user_id: UserId
     platform: Literal["android", "ios", "web"]
-    token: str | None = Field(None, pattern=r"^[!-~]+$", max_length=4096)
+    token: str | None = Field(None, min_length=1, max_length=4096, pattern=r"^[!-~]+$")
     subscription: Subscription | None = None
     service: Literal["fcm", "apns", "webpush"] | None = Field(None, description="By default, the platform's")
     app: Name | None = None

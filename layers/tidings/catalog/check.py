@@ -16,7 +16,16 @@ from tidings.domain.problems import Fault, Invalid, Location, likely_fix
 from tidings.schema import fields
 
 RESERVED_NAMES = ("user", "notification", "group", "digest", "tidings")
+_HOLDS = "a catalog holds only catalog.toml, types/NAME.toml and layouts/NAME.html, with no subfolders"
 _JINJA_WORDS = ("true", "false", "none", "self")
+
+
+class _Trial(Rendering):
+    def url(self, field: str, source: str) -> str:
+        url = super().url(field, source)
+        if re.match(r"[A-Za-z][\w+.-]*%3A", url):
+            raise RenderError(field, "the value that starts it is percent-encoded; write {{ NAME | safe }}")
+        return url
 
 
 def check(catalog: Catalog, channels: Collection[str]) -> None:
@@ -40,8 +49,8 @@ def check(catalog: Catalog, channels: Collection[str]) -> None:
 def _file_names(catalog: Catalog) -> Iterator[Fault]:
     for path in catalog.files.keys() - {SETTINGS_FILE}:
         match = re.fullmatch(r"types/(.*)\.toml|layouts/(.*)\.html", path)
-        if match is None:
-            yield Fault((), "a catalog holds only catalog.toml, types/NAME.toml and layouts/NAME.html", path)
+        if match is None or path.count("/") > 1:
+            yield Fault((), _HOLDS, path)
             continue
         try:
             fields.name(match[1] or match[2] or "")
@@ -61,7 +70,7 @@ def _type(catalog: Catalog, kind: NotificationType, channels: Collection[str]) -
     check_storable({"params": kind.table.params, "defaults": kind.table.defaults})
     for at, detail in (*_rules(catalog, kind, channels), *_params(kind)):
         yield Fault(at, detail, file)
-    rendering = Rendering(catalog, kind, kind.table.params)
+    rendering = _Trial(catalog, kind, kind.table.params)
     for (language, channel), template in kind.templates.items():
         for field, detail in _template(catalog, rendering, channel, template):
             yield Fault(("content", language, channel, field), detail, file)

@@ -1,13 +1,14 @@
 """Jinja, set up for notifications: sandboxed, strict, and escaping for where a value lands."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from enum import Enum
-from functools import cache, lru_cache
+from functools import cache, lru_cache, wraps
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import ChainableUndefined, StrictUndefined, Template, Undefined
-from jinja2.exceptions import TemplateRuntimeError
+from jinja2.exceptions import TemplateRuntimeError, UndefinedError
 from jinja2.filters import do_urlencode
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
@@ -25,6 +26,13 @@ class Place(Enum):
 
 class _Null(ChainableUndefined):
     """JSON's null. Python's None would come out of `upper` or `~` as the word."""
+
+    def __init__(self, when_called: Callable[..., Any] | None = None) -> None:
+        super().__init__(hint="a value is null; guard it with `if` or `default`")
+        self._when_called = when_called
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._when_called(*arguments, **options) if self._when_called else self
 
     def __eq__(self, other: object) -> bool:
         return other is None or isinstance(other, _Null)
@@ -48,7 +56,8 @@ class _Environment(ImmutableSandboxedEnvironment):
         # `order.items` means the order's items, not the method of the dictionary that holds them.
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
-        return super().getattr(obj, attribute)
+        found = super().getattr(obj, attribute)
+        return _Null(found) if isinstance(obj, Optional) and inspect.isbuiltin(found) else found
 
 
 def for_templates(value: Json) -> Any:
@@ -76,6 +85,7 @@ def environment(place: Place) -> ImmutableSandboxedEnvironment:
         autoescape=place is Place.HTML,
         finalize=finalize,
     )
+    made.filters = {name: _passing_null(function) for name, function in made.filters.items()}
     made.tests["none"] = lambda value: value is None or isinstance(value, _Null)
     made.policies["json.dumps_kwargs"] = {"default": _null_as_json}
     if place is Place.URL:
@@ -98,6 +108,23 @@ def _pieces(source: str, place: Place, names: Mapping[str, Any]) -> list[str]:
         if piece:
             pieces.append(piece)
     return pieces
+
+
+def _passing_null(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A filter that has no answer for null, such as `first` or `round`, gives null."""
+    position = 1 if hasattr(function, "jinja_pass_arg") else 0
+
+    @wraps(function)
+    def filtered(*arguments: Any, **options: Any) -> Any:
+        if not isinstance(value := arguments[position], _Null):
+            return function(*arguments, **options)
+        try:
+            result = function(*arguments, **options)
+        except (UndefinedError, TypeError):
+            return value
+        return value if isinstance(result, Undefined) else result
+
+    return filtered
 
 
 def _printable(value: Any) -> Any:

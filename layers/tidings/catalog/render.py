@@ -19,6 +19,9 @@ from tidings.domain.users import Profile
 EXAMPLE_USER = Profile("example", name="Ada", email="ada@example.com", phone="+12025550143")
 EXAMPLE_ID = "n_" + "example".ljust(22, "0")
 
+_NAMES_SOMETHING = re.compile(
+    r"(?:'\w+ object' has no attribute |access to attribute )?'(\w+)'[a-z ,]*(?:'\w+'[a-z .]*)?"
+)
 _LINE_BREAKS = re.compile("[\r\n\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
@@ -51,8 +54,6 @@ class Rendering:
         self.names: Mapping[str, Any] = engine.for_templates(
             {**kind.table.defaults, **params, "user": user, "notification": notification}
         )
-        # Jinja's errors can quote a key that came from a value, such as `prices[code]`.
-        self._discreet = bool(kind.table.secret_params) and notification_id != EXAMPLE_ID
 
     def content(self, channel: str, template: Template | None = None) -> Content:
         template = template or self._kind.template(channel, self._language)
@@ -80,10 +81,17 @@ class Rendering:
         try:
             return engine.render(source, place, names) if source else ""
         except TemplateError as error:
-            raise RenderError(field, type(error).__name__ if self._discreet else str(error)[:200]) from None
+            raise RenderError(field, self._cause(error, source)) from None
         except Exception as error:  # a filter or operator met a value of the wrong kind
             detail = f"{type(error).__name__}: a value does not suit what the template does with it"
             raise RenderError(field, detail) from None
+
+    def _cause(self, error: TemplateError, source: str) -> str:
+        """Jinja's text can quote a value, as for `prices[code]`, so it is kept only if it cannot have."""
+        named = _NAMES_SOMETHING.fullmatch(str(error))
+        if self.notification_id == EXAMPLE_ID or (named and f".{named[1]}" in source):
+            return str(error)[:200]
+        return f"{type(error).__name__}: preview the type with these parameters to see the cause"
 
 
 def preview(catalog: Catalog, name: str, params: JsonObject, language: str | None) -> dict[str, JsonObject]:

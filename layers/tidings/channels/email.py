@@ -41,7 +41,8 @@ class EmailContent:
     reply_to: Mailbox | None = None
 
     def as_json(self) -> JsonObject:
-        return {"subject": self.subject, "text": self.text, "html": self.html}
+        given = {name: str(box) for name, box in (("from", self.sender), ("replyTo", self.reply_to)) if box}
+        return {"subject": self.subject, "text": self.text, "html": self.html, **given}
 
 
 class Email(Channel[EmailTemplate]):

@@ -83,6 +83,8 @@ class Push(Channel[PushTemplate]):
             collapse_key=fill.line("collapse_key", template.collapse_key or "") or None,
             android_channel=fill.line("android_channel", template.android_channel or "") or None,
         )
+        if not (content.title + content.body).strip():
+            raise RenderError("body", "is empty, and so is the title")
         if len((content.collapse_key or "").encode()) > _MAX_COLLAPSE_KEY:
             raise RenderError("collapse_key", f"is longer than {_MAX_COLLAPSE_KEY} bytes")
         return _fitted(content)

@@ -6,6 +6,7 @@ The libraries load on first use: most requests name a user and carry no address.
 import re
 import unicodedata
 from dataclasses import dataclass
+from email.utils import quote
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,10 @@ class Mailbox:
 
     name: str
     address: str
+
+    def __str__(self) -> str:
+        name = f'"{quote(self.name)}"' if re.search(r'[][\\()<>@,:;".]', self.name) else self.name
+        return f"{name} <{self.address}>" if name else self.address
 
 
 def email_address(text: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tidings.catalog.catalog import SETTINGS_FILE, Catalog
+from tidings.catalog.catalog import SETTINGS_FILE, Catalog, type_file
 from tidings.catalog.check import check
 from tidings.channels import CHANNELS
 from tidings.domain.problems import Fault, Invalid
@@ -51,8 +51,19 @@ def load_project(folder: Path) -> Project:
 
     if faults or config is None:
         raise Invalid(*faults, code="invalid_project")
-    empty = [] if catalog.type_names else ["there is no types/NAME.toml, so nothing can be sent"]
-    return Project(folder, config, catalog, (*config_warnings(config), *empty))
+    return Project(folder, config, catalog, (*config_warnings(config), *_catalog_warnings(catalog, config)))
+
+
+def _catalog_warnings(catalog: Catalog, config: Config) -> Iterator[str]:
+    if not catalog.type_names:
+        yield "there is no types/NAME.toml, so nothing can be sent"
+    apps = {getattr(config.provider(name).settings, "app", "") for name in config.providers}
+    for kind in map(catalog.type, catalog.type_names):
+        for channel in sorted({channel for _, channel in kind.templates} - set(kind.table.channels)):
+            yield f"{type_file(kind.name)}: has {channel} content, but {channel} is not in its channels"
+        if any(CHANNELS[channel].routed_by_target for channel in kind.table.channels):
+            for app in sorted(set(kind.table.apps) - apps):
+                yield f'{type_file(kind.name)}: apps: no push provider has app = "{app}"'
 
 
 def _catalog_files(folder: Path) -> Iterator[tuple[str, Path]]:

@@ -7,7 +7,7 @@ from email.message import Message as Part
 from email.mime.multipart import MIMEMultipart
 from email.mime.nonmultipart import MIMENonMultipart
 from email.policy import compat32
-from email.utils import format_datetime, formataddr
+from email.utils import format_datetime
 from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, Field, InstanceOf
@@ -57,7 +57,7 @@ class MailProvider(Provider[AnyMailSettings, EmailContent]):
         }
 
     def shown(self, message: Message[EmailContent]) -> JsonObject:
-        headers = {name: _readable(value) for name, value in self.headers(message).items()}
+        headers = {name: str(value) for name, value in self.headers(message).items()}
         return {**message.content.as_json(), "headers": headers}
 
     def mime(self, message: Message[EmailContent]) -> bytes:
@@ -75,15 +75,9 @@ def _part(subtype: str, text: str) -> Part:
     return part
 
 
-def _readable(value: str | Mailbox) -> str:
-    if isinstance(value, str):
-        return value
-    return f"{value.name} <{value.address}>" if value.name else value.address
-
-
 def _encoded(name: str, value: str | Mailbox) -> str:
     text = value if isinstance(value, str) else value.name
     if _PLAIN_HEADER.fullmatch(text):
-        return text if isinstance(value, str) else formataddr((text, value.address))
+        return str(value)
     words = Header(text, "utf-8", header_name=name).encode(maxlinelen=76)
     return words if isinstance(value, str) else f"{words}\n <{value.address}>"

@@ -15,7 +15,7 @@ _WORDING = {
     "missing": "is required",
     "string_type": _TEXT,
     "bool_type": "must be true or false, without quotes",
-    "int_type": "must be a whole number, without quotes",
+    "int_type": "must be one whole number, without quotes",
     "list_type": "must be a list, in [ ]",
     **dict.fromkeys(("dict_type", "model_type", "model_attributes_type"), "must be a set of keys and values"),
 }

@@ -47,6 +47,6 @@ def register_device(device: Device, time_zone: str | None) -> None:
     """Creates the user if need be. Beyond MAX_DEVICES, those seen longest ago are dropped."""
     users.change(device.user_id, lambda profile: replace(profile, time_zone=time_zone or profile.time_zone))
     devices.register(device)
-    others = [other for other in existing(device.user_id).devices if other.id != device.id]
-    for old in others[MAX_DEVICES - 1 :]:
+    owned = existing(device.user_id).devices
+    for old in sorted(owned, key=lambda each: (each.last_seen_at, each.id == device.id))[:-MAX_DEVICES]:
         devices.remove(old.id)
