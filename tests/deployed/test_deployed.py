@@ -1,6 +1,8 @@
 """These share one deployment. Each uses every call that its feature makes, since moto checks no role."""
 
 import json
+from dataclasses import replace
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -8,6 +10,9 @@ import pytest
 from tests.support.harness import MIRA, ok, problem, shop_file
 from tests.support.http_fakes import Answer, FakeFcm, FakeTwilio
 from tests.support.tools import eventually
+from tidings.domain.due import Look
+from tidings.store import due
+from tidings.store.notification_format import NotificationItem, from_item, to_item
 
 pytestmark = pytest.mark.xdist_group("deployed")
 
@@ -134,6 +139,44 @@ def test_the_scheduled_tick_recovers_a_lost_message(deployed, api):
     )
 
 
+def test_the_tick_sends_a_dead_letter_that_a_worker_died_owing(deployed, api):
+    sent = send(api, "beta.news")  # final at once, so no worker touches it
+    dynamodb = deployed.aws("dynamodb")
+    [table] = dynamodb.list_tables()["TableNames"]
+    item = dynamodb.get_item(TableName=table, Key={"pk": {"S": f"N#{sent}"}, "sk": {"S": "#"}})["Item"]
+    record = from_item(NotificationItem.from_raw_data(item))
+    earlier = record.created_at - timedelta(minutes=5)
+    left = to_item(
+        replace(
+            record,
+            created_at=earlier,
+            history=(replace(record.history[0], at=earlier),),
+            owed_dead_letters=("email",),
+        )
+    )
+    left.p1, left.s1 = due.index_keys(Look(earlier), record.priority, 0)
+    dynamodb.put_item(TableName=table, Item=left.serialize())
+
+    tick = function_named(deployed, "tick")["FunctionName"]
+    deployed.aws("lambda").invoke(FunctionName=tick, Payload=b'{"priority": "normal"}')
+    assert eventually(lambda: sent in str(waiting_in(deployed, "email-normal-dead")))
+
+
+def test_a_repeated_queue_message_is_read_and_dropped(deployed, api):
+    sent = send(api, "offer.weekly")
+    before = ended(api, sent)
+    sqs, url = deployed.aws("sqs"), queue_url(deployed, "email-bulk")
+    sqs.send_message(QueueUrl=url, MessageBody=json.dumps({"v": 1, "id": sent, "ticket": "again"}))
+
+    def is_empty():
+        names = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+        counts = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=names)["Attributes"]
+        return all(int(counts[name]) == 0 for name in names)
+
+    assert eventually(is_empty)
+    assert (ended(api, sent), waiting_in(deployed, "email-bulk-dead")) == (before, [])
+
+
 def test_deploying_again_makes_no_second_key_unless_asked(deployed):
     assert json.loads(deployed.tidings("deploy", "--no-stack", "--json").stdout)["key"] is None
     key = json.loads(deployed.tidings("deploy", "--no-stack", "--json", "--new-key").stdout)["key"]
@@ -152,3 +195,4 @@ def test_the_emulator_does_enforce_roles(deployed, api):
         problem(api.put("/v1/users/denied", json={}), 503)
     finally:
         iam.put_role_policy(RoleName=role, PolicyName=name, PolicyDocument=policy)
+    assert api.put("/v1/users/denied", json={}).status_code == 200

@@ -53,6 +53,8 @@ def test_a_key_can_be_limited_to_types(shop):
     orders = shop.key("orders", "send", types=["order.*"])
     ok(shop.request("order.shipped", client=orders), 202)
     problem(shop.request("login.code", client=orders), 403, "type_not_allowed")
+    stored = ok(shop.api.get("/v1/users/mira/notifications"))["items"]
+    assert [item["type"] for item in stored] == ["order.shipped"]
 
 
 def test_a_key_is_shown_once_and_stored_hashed(shop):

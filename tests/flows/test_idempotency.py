@@ -32,6 +32,8 @@ def test_a_key_with_another_body_is_refused(shop):
     shop.send("order.shipped", key="k", params={"order": 1})
     for other in ({"order": "1"}, {"order": True}, {}):
         problem(shop.request("order.shipped", key="k", params=other), 422, "idempotency_key_reused")
+    shop.advance(0)
+    assert [message["content"]["body"] for message in shop.outbox("sms")] == ["Mira: order 1 has shipped."]
 
 
 def test_a_repeat_gets_the_first_answer_even_if_it_would_now_be_refused(shop):
