@@ -8,8 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from tidings.imports.encodings import Unreadable
-from tidings.imports.lines import WINDOW, File
+from tidings.features.imports.files.encodings import Unreadable
+from tidings.features.imports.files.lines import WINDOW, File
 from tidings.providers.base import is_loopback
 from tidings_cli.terminal import Failure, progress_bar
 

@@ -11,7 +11,7 @@ from tidings.deployment import current
 from tidings.domain.lanes import Marker
 from tidings.domain.retry import pause_after_error
 from tidings.log import log_error
-from tidings.services.deliver import Worker
+from tidings.pipeline.deliver.worker import Worker
 from tidings.store import lane_progress, queues
 from tidings.topology import lane_of
 from tidings_functions import batches

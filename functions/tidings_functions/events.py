@@ -8,9 +8,9 @@ from jmespath.exceptions import JMESPathError
 
 from tidings.domain.json_values import Json, JsonObject, check_storable
 from tidings.domain.problems import Fault, Invalid, Problem
+from tidings.pipeline.accept.accept import Request
 from tidings.project.events import REQUESTED, InboundRule
 from tidings.schema.faults import parsed
-from tidings.services.accept import Request
 from tidings_functions.api.send import BatchItem
 
 

@@ -7,7 +7,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from tidings import clock
 from tidings.deployment import current
 from tidings.domain.problems import Unauthorized
-from tidings.services import tokens
+from tidings.features.users import tokens
 from tidings.store import sockets
 
 

@@ -22,8 +22,8 @@ from tidings_functions.api import (
     suppressions,
     users,
 )
-from tidings_functions.api.app import Api
 from tidings_functions.api.service import service_routes
+from tidings_functions.http.app import Api
 from tidings_functions.pages import console, preference_page, script
 
 _ROUTES = (

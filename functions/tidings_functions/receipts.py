@@ -8,7 +8,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tidings.deployment import current
 from tidings.log import logger
-from tidings.services.receipts import record_event
+from tidings.pipeline.receipts import record_event
 from tidings_functions import batches
 
 

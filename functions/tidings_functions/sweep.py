@@ -9,7 +9,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from tidings.deployment import current
 from tidings.domain.lanes import Priority
 from tidings.log import log_error
-from tidings.services.tick import sweep
+from tidings.pipeline.tick import sweep
 from tidings_functions import batches
 
 

@@ -9,23 +9,14 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tidings.deployment import current
 from tidings.domain import bundles
-from tidings.services import (
-    activities,
-    announcements,
-    audiences,
-    campaign_tasks,
-    chunks,
-    digests,
-    erasure,
-    groups,
-    import_shares,
-    pacing,
-    replay,
-    retiming,
-    tally,
-    tasks,
-    user_imports,
-)
+from tidings.features.campaigns import chunks, pacing, totals
+from tidings.features.campaigns import tasks as campaign_tasks
+from tidings.features.digests import flush_digest, flush_group
+from tidings.features.imports import audiences, shares
+from tidings.features.imports import users as user_imports
+from tidings.features.inbox import activities, announcements
+from tidings.features.users import erasure, retiming
+from tidings.pipeline import replay, tasks
 from tidings_functions import batches
 
 
@@ -44,12 +35,12 @@ _STEPS: dict[str, tasks.Step] = {
     announcements.KIND: announcements.step,
     audiences.KIND: audiences.step,
     user_imports.KIND: _import_users,
-    import_shares.KIND: import_shares.step,
+    shares.KIND: shares.step,
     campaign_tasks.PACE: pacing.step,
     campaign_tasks.CHUNK: chunks.step,
-    campaign_tasks.TALLY: tally.step,
-    bundles.GROUP: groups.step,
-    bundles.DIGEST: digests.step,
+    campaign_tasks.TALLY: totals.step,
+    bundles.GROUP: flush_group.step,
+    bundles.DIGEST: flush_digest.step,
 }
 
 

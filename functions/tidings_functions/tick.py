@@ -6,7 +6,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tidings.deployment import current
 from tidings.domain.lanes import Priority
-from tidings.services.tick import tick
+from tidings.pipeline.tick import tick
 from tidings_functions.batches import time_left
 
 

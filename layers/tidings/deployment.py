@@ -12,8 +12,8 @@ from tidings.catalog.catalog import Catalog
 from tidings.domain.addresses import country_of
 from tidings.domain.lanes import INBOX
 from tidings.domain.users import Target
-from tidings.inbox import Inboxes
-from tidings.listeners.audience import Audience
+from tidings.inbox_provider import Inboxes
+from tidings.listeners.fanout import Audience
 from tidings.listeners.metrics import Metrics
 from tidings.listeners.statistics import Statistics
 from tidings.project.config import Config, read_config

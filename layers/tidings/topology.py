@@ -12,8 +12,8 @@ from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import INBOX, Lane, Priority
 from tidings.domain.retry import MAX_RECEIVES
 from tidings.domain.tasks import TASK_PRIORITIES, task_queue
-from tidings.listeners.audience import queued_listeners
 from tidings.listeners.base import Listener
+from tidings.listeners.fanout import queued_listeners
 from tidings.project.config import RECEIPTS_SECRET, Config
 from tidings.project.events import REQUESTED
 from tidings.store.objects import AUDIENCES, SCRATCH, UPLOADS

@@ -7,7 +7,7 @@ import pytest
 from tests.support.audiences import counts, imported, people, post, stored_prefixes, upload, view
 from tests.support.harness import ok, problem, shop_file
 from tidings.domain.audiences import Recipient
-from tidings.services import audience_import
+from tidings.features.imports import job
 
 
 def test_a_csv_from_excel_is_imported_and_changes_no_user(shop):
@@ -78,7 +78,7 @@ def test_an_audience_of_nobody_fails_with_a_reason(shop, body, reason, invalid):
 
 
 def test_too_many_rows_fail(shop, monkeypatch):
-    monkeypatch.setattr(audience_import, "MAX_ROWS", 2)
+    monkeypatch.setattr(job, "MAX_ROWS", 2)
     assert imported(shop, "userId\na\n\nb\n")["status"] == "ready"
     assert "more than 2 rows" in imported(shop, "userId\na\nb\nc\n")["reason"]
 

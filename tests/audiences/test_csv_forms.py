@@ -8,11 +8,11 @@ import random
 import pytest
 
 from tidings.domain.audiences import BadRow, Recipient
-from tidings.imports import lines, pages
-from tidings.imports.audience_rows import CsvRecords, recipient_of
-from tidings.imports.csv_header import fold
-from tidings.imports.encodings import Unreadable
-from tidings.imports.lines import File
+from tidings.features.imports.files import lines, pages
+from tidings.features.imports.files.audience_rows import CsvRecords, recipient_of
+from tidings.features.imports.files.csv_header import fold
+from tidings.features.imports.files.encodings import Unreadable
+from tidings.features.imports.files.lines import File
 
 CLEAN = "userId,name,phone,coupon_code\n007,Zoë Müller,+12025550143,5 €\ntom,,,\n"
 PEOPLE = [

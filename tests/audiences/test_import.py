@@ -10,8 +10,9 @@ from botocore.exceptions import ClientError
 from tests.support.audiences import counts, imported, people, post, stored_prefixes, upload, view
 from tests.support.aws_calls import Crash
 from tests.support.harness import ok
-from tidings.imports import segments
-from tidings.services import audience_import, audiences, tasks
+from tidings.features.imports import audiences, job
+from tidings.features.imports.files import dedupe
+from tidings.pipeline import tasks
 from tidings_functions.tasks import _STEPS
 
 SMALL = "userId,n\na,1\nb,2\nno id,3\na,4\nc,5\nd,6\nb,7\n"
@@ -45,7 +46,7 @@ def test_little_memory_and_little_time_give_the_same_people_in_the_same_order(sh
     assert counts(whole) == ("ready", len(first_rows), 2000 - len(first_rows), 0)
     assert {each.user_id: each.cells["n"] for each in people(shop, whole)} == first_rows
 
-    monkeypatch.setattr(segments, "MEMORY", 90_000)
+    monkeypatch.setattr(dedupe, "MEMORY", 90_000)
     hurried(monkeypatch)
     audience_id = imported(shop, file)["audienceId"]
     shop.advance(120)
@@ -54,7 +55,7 @@ def test_little_memory_and_little_time_give_the_same_people_in_the_same_order(sh
 
 
 def test_any_hundred_recipients_cost_one_small_read_or_two_across_parts(shop, aws, monkeypatch):
-    monkeypatch.setattr(segments, "MEMORY", 90_000)
+    monkeypatch.setattr(dedupe, "MEMORY", 90_000)
     audience = imported(shop, big_file(2000)[0])
     everyone, stored = people(shop, audience), audiences.get(audience["audienceId"])
     aws.calls.clear()
@@ -69,8 +70,8 @@ def test_any_hundred_recipients_cost_one_small_read_or_two_across_parts(shop, aw
 
 def test_dying_at_any_call_to_aws_changes_nothing(shop, aws, monkeypatch):
     expected = outcome(shop, imported(shop, SMALL))
-    monkeypatch.setattr(segments, "MEMORY", 500)
-    monkeypatch.setattr(audience_import, "_ROWS_BETWEEN_LOOKS", 2)
+    monkeypatch.setattr(dedupe, "MEMORY", 500)
+    monkeypatch.setattr(job, "_ROWS_BETWEEN_LOOKS", 2)
     hurried(monkeypatch, only_at_first=True)
     running, calls, fatal, died_in = threading.local(), Counter(), {}, []
 
@@ -125,7 +126,7 @@ def test_a_request_that_dies_before_it_starts_the_import_is_finished_by_its_repe
 
 
 def test_a_file_that_is_replaced_midway_is_not_mixed_with_the_first(shop, aws, monkeypatch):
-    monkeypatch.setattr(segments, "MEMORY", 300)
+    monkeypatch.setattr(dedupe, "MEMORY", 300)
     created = ok(post(shop, {"upload": True}), 202)
     upload(shop, created["uploadUrl"], SMALL.encode())
     aws.fail("PutObject", matching="scratch/", skip=1)

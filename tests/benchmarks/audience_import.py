@@ -71,7 +71,8 @@ def measure(rows, contacts, folder):
     from tidings import clock
     from tidings.domain.audiences import Audience, AudienceStatus, Format
     from tidings.domain.tasks import Task
-    from tidings.services import audiences, tasks
+    from tidings.features.imports import audiences
+    from tidings.pipeline import tasks
     from tidings.store import audiences as store
     from tidings.store.objects import Objects
 

@@ -27,9 +27,10 @@ from tests.support import tools
 from tests.support.harness import ROOT, Shop, write_project
 from tidings.deployment import BUNDLED_PROJECT, Deployment
 from tidings.domain.access import Scope
+from tidings.features.operations import api_keys
+from tidings.pipeline import catalogs
 from tidings.project.folder import load_project
-from tidings.providers.standard_webhooks import new_secret
-from tidings.services import catalogs, keys
+from tidings.providers.protocols.standard_webhooks import new_secret
 from tidings.topology import DEFAULT_ROUTE, topology
 from tidings_cdk import bundles
 from tidings_cli.commands.arguments import STARTER
@@ -121,7 +122,7 @@ class Rig(ExitStack):
         for name, secret in self.secrets.items():
             deployment.secrets.set(name, secret)
         catalogs.publish(deployment, project.catalog.files)
-        _, self.key = keys.issue(deployment, "orders", [Scope.ADMIN], urgent_per_second=1000)
+        _, self.key = api_keys.issue(deployment, "orders", [Scope.ADMIN], urgent_per_second=1000)
 
         self.warm, self.recording = {}, False
         self.seconds, self.cpu, self.calls = Counter(), Counter(), []  # of the warm instances

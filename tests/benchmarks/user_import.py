@@ -40,8 +40,10 @@ def measure(lines, folder):
     from tidings.domain.audiences import AudienceStatus, Format
     from tidings.domain.tasks import Task
     from tidings.domain.user_imports import UserImport
+    from tidings.features.imports import shares
+    from tidings.features.imports import users as user_imports
+    from tidings.pipeline import tasks
     from tidings.project.folder import load_project
-    from tidings.services import import_shares, tasks, user_imports
     from tidings.store import user_imports as store
     from tidings.store.audiences import upload_key
     from tidings.store.objects import Objects
@@ -65,7 +67,7 @@ def measure(lines, folder):
 
     with (
         patch.multiple(store, get=table.get, change=table.change),
-        patch.multiple(import_shares, start_others=lambda *_: None, write=lambda *_: clock.now()),
+        patch.multiple(shares, start_others=lambda *_: None, write=lambda *_: clock.now()),
     ):
         started = time.process_time()
         while not (table["i"].parts or table["i"].is_final):

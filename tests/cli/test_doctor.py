@@ -12,8 +12,9 @@ from tests.support.harness import backup_config, simple_type, write_project
 from tests.support.receipts import SECRET
 from tidings.deployment import Deployment
 from tidings.domain.access import Scope
+from tidings.features.operations import api_keys
+from tidings.pipeline import catalogs
 from tidings.project.folder import load_project
-from tidings.services import catalogs, keys
 from tidings.topology import topology
 from tidings_cli.sandbox.cloud import in_process_aws, provisioned
 
@@ -34,7 +35,7 @@ def site(tmp_path, undo, aws, tidings):
     project = load_project(tmp_path)
     deployment = Deployment(resources, project.config, tmp_path)
     catalogs.publish(deployment, project.catalog.files)
-    keys.issue(deployment, "admin", [Scope.ADMIN])
+    api_keys.issue(deployment, "admin", [Scope.ADMIN])
     deployment.secrets.set("twilio", TOKEN)
     topic = boto3.client("sns").create_topic(Name="alarms")["TopicArn"]
     boto3.client("sns").subscribe(TopicArn=topic, Protocol="email", Endpoint="ops@shop.example")
@@ -121,7 +122,7 @@ def test_what_a_deployment_lacks_is_named_with_its_fix_and_no_secret_is_shown(si
     }
     deployment.secrets.set("receipts", "hunter2-not-base64")
     deployment.keys.revoke(deployment.keys.all()[0].id)
-    keys.issue(deployment, "shop", [Scope.SEND])
+    api_keys.issue(deployment, "shop", [Scope.SEND])
     for queue in ("sms-urgent-dead", "receipts-dead"):
         deployment.queues.send_json(queue, {})
     Path("types/login.code.toml").write_text("# new\n" + Path("types/login.code.toml").read_text())

@@ -145,9 +145,9 @@ def test_five_thousand_items_lead_with_the_oldest_and_the_rest_are_counted_exact
 
 
 def test_members_are_settled_in_pages_across_invocations(shop, monkeypatch):
-    monkeypatch.setattr("tidings.services.members.PAGE", 3)
+    monkeypatch.setattr("tidings.features.digests.members.PAGE", 3)
     sent, turns = shop.send_many("like", 14, params={"text": "a"}, channels=["email"]), iter(range(1000))
-    monkeypatch.setattr("tidings.services.tasks.Run.has_time", lambda _: next(turns) % 3 < 2)
+    monkeypatch.setattr("tidings.pipeline.tasks.Run.has_time", lambda _: next(turns) % 3 < 2)
     shop.advance(DAY)
     assert (next(turns) > 5, Counter(shop.outcome(one)[0] for one in sent), len(shop.outbox())) == (
         True,
@@ -406,7 +406,7 @@ def test_the_routes_refuse_what_they_cannot_do(shop):
 
 
 def test_a_busy_shard_gets_an_invocation_of_its_own_and_the_next_tick_takes_what_it_left(shop, monkeypatch):
-    monkeypatch.setattr("tidings.services.tick._AT_ONCE", 2)
+    monkeypatch.setattr("tidings.pipeline.tick._AT_ONCE", 2)
     for user_id in "abcde":
         shop.user(user_id)
         shop.schedule(user_id=user_id)

@@ -10,8 +10,9 @@ from tests.support.audiences import stored_prefixes
 from tests.support.aws_calls import Crash
 from tests.support.harness import ok
 from tests.support.imports import ANN, NEWER, OLD, held, imported, lines, start, view
-from tidings.imports import segments
-from tidings.services import import_shares, tasks
+from tidings.features.imports import shares
+from tidings.features.imports.files import dedupe
+from tidings.pipeline import tasks
 
 POLLING = ("ReceiveMessage", "DeleteMessageBatch", "ChangeMessageVisibilityBatch")  # Lambda's own calls
 FILE = lines(
@@ -39,9 +40,9 @@ def forget(shop):
 
 
 def in_small_pieces(monkeypatch):
-    monkeypatch.setattr(segments, "MEMORY", 700)
-    monkeypatch.setattr(import_shares, "BATCH", 1)
-    monkeypatch.setattr(import_shares, "RECORDS_FOR_A_SHARE", 1)
+    monkeypatch.setattr(dedupe, "MEMORY", 700)
+    monkeypatch.setattr(shares, "BATCH", 1)
+    monkeypatch.setattr(shares, "RECORDS_FOR_A_SHARE", 1)
 
 
 def test_shares_give_what_one_task_does_and_write_every_suppression_first(shop, aws, monkeypatch):
@@ -68,7 +69,7 @@ def test_shares_give_what_one_task_does_and_write_every_suppression_first(shop, 
 
 @pytest.mark.slow
 def test_an_import_takes_half_of_the_task_queue_at_most_and_waits_for_its_turn(shop, aws, monkeypatch):
-    assert import_shares.how_many(shop.sandbox.deployment, 10_000_000) == 5
+    assert shares.how_many(shop.sandbox.deployment, 10_000_000) == 5
     in_small_pieces(monkeypatch)
     aws.fail("PutItem", matching="U#first", crash=True)  # it dies holding the turn, as if still at work
     first = imported(shop, {"userId": "first"})["importId"]
@@ -90,7 +91,7 @@ def test_a_file_in_which_one_id_stands_for_everyone_writes_nothing(shop):
 @pytest.mark.slow
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_dying_at_any_call_to_aws_changes_nothing(shop, aws, monkeypatch, when):
-    monkeypatch.setattr(import_shares, "BATCH", 2)
+    monkeypatch.setattr(shares, "BATCH", 2)
     run, lock, state, calls, died_in = tasks.run, threading.Lock(), Counter(), Counter(), set()
 
     def watched(*arguments):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.harness import SOCIAL, ok, problem
 from tidings.domain.inbox import InboxItem, Kind
-from tidings.inbox import new_id
+from tidings.inbox_provider import new_id
 from tidings.store import users
 from tidings.store.documents import DocumentItem
 

@@ -8,7 +8,7 @@ from botocore.exceptions import ReadTimeoutError
 from tests.support.aws_calls import Crash
 from tests.support.harness import ok, problem, shop_file
 from tidings.domain.recovery import MAX_RECOVERIES
-from tidings.services import tick
+from tidings.pipeline import tick
 
 
 def unfinished(shop):

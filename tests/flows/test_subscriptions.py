@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.harness import FOLLOWING, SOCIAL, ok, problem, shop_file
-from tidings.services import activities
+from tidings.features.inbox import activities
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import trustme
 from tests.providers import test_webpush
 from tests.support import wire
 from tests.support.push_fakes import b64, new_key, pem, point
-from tidings.providers.untrusted_http import UntrustedHttp
+from tidings.providers.protocols.untrusted_http import UntrustedHttp
 
 PUBLIC, PUBLIC_V6 = "93.184.216.34", "2606:2800:220:1::1"
 NOT_PUBLIC = [
@@ -87,7 +87,7 @@ def test_a_host_that_does_not_resolve_is_retried(error):
 
 
 def test_a_lookup_that_hangs_is_given_up(monkeypatch):
-    monkeypatch.setattr("tidings.providers.untrusted_http.CONNECT_TIMEOUT", 0.05)
+    monkeypatch.setattr("tidings.providers.protocols.untrusted_http.CONNECT_TIMEOUT", 0.05)
     given_up, network = threading.Event(), Network()
     outcome = send("https://push.example/1", lambda _: given_up.wait(30) and [PUBLIC], network)
     given_up.set()
@@ -100,7 +100,7 @@ def test_an_answer_that_drips_in_is_given_up(monkeypatch):
             time.sleep(0.01)
             return super().read(max_bytes)
 
-    monkeypatch.setattr("tidings.providers.untrusted_http.REPLY_TIMEOUT", 0.3)
+    monkeypatch.setattr("tidings.providers.protocols.untrusted_http.REPLY_TIMEOUT", 0.3)
     drip = Drip([b"HTTP/1.1 201 Created\r\nA: ", *[b"a"] * 500, b"\r\n\r\n"])
     assert send("https://push.example/1", lambda _: [PUBLIC], Network(lambda: drip)) == "unknown here"
 

@@ -83,7 +83,7 @@ def test_the_stacks_configuration_set_is_used_only_in_its_region(undo, settings,
 def test_a_connection_that_has_been_idle_is_not_trusted(rig, monkeypatch):
     connections = []
     for keep_idle in (300, 300, 0):
-        monkeypatch.setattr("tidings.providers.aws.KEEP_IDLE", keep_idle)
+        monkeypatch.setattr("tidings.providers.protocols.aws.KEEP_IDLE", keep_idle)
         assert wire.classed(rig.send()) == "ok"
         connections.append(len(rig.fake.clients))
     assert connections == [1, 1, 2]

@@ -4,7 +4,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from tidings.domain.problems import Unauthorized
-from tidings.providers.standard_webhooks import check_secret, new_secret, signed_headers, verify
+from tidings.providers.protocols.standard_webhooks import check_secret, new_secret, signed_headers, verify
 
 SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
 THEN = datetime.fromtimestamp(1614265330, UTC)

@@ -5,7 +5,7 @@ from tests.support import wire
 from tests.support.harness import START, ok
 from tests.support.http_fakes import Answer
 from tests.support.push_fakes import FakeWebPush, b64, decrypted, new_key, pem, point, unb64
-from tidings.providers.webpush_encryption import encrypted
+from tidings.providers.protocols.webpush_encryption import encrypted
 
 SETTINGS = {"subject": "mailto:ops@shop.example"}
 ANSWERS = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tests.simulation.ledger import KINDS
 from tests.simulation.scheduler import time_of_day
-from tidings.domain.health import FAILURES_TO_OPEN
+from tidings.domain.breaker import FAILURES_TO_OPEN
 from tidings.domain.outcomes import Verdict
 
 PROMISES = {

@@ -16,7 +16,8 @@ from tests.support.harness import ROOT
 from tidings.domain import consent, recovery
 from tidings.domain.lanes import Lane, Priority
 from tidings.domain.notification import Notification
-from tidings.services import clearance, tick
+from tidings.pipeline import tick
+from tidings.pipeline.deliver import recheck
 from tidings.store.notification_format import NotificationItem
 from tidings.store.table import Item
 
@@ -95,7 +96,7 @@ def without_the_consent_check(monkeypatch):
     def objection(topic, *more, **named):
         return consent.objection(replace(topic, mandatory=True), *more, **named)
 
-    monkeypatch.setattr(clearance, "consent", SimpleNamespace(**{**vars(consent), "objection": objection}))
+    monkeypatch.setattr(recheck, "consent", SimpleNamespace(**{**vars(consent), "objection": objection}))
 
 
 def with_urgent_in_the_bulk_lanes(monkeypatch):

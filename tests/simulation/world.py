@@ -29,10 +29,11 @@ from tidings import clock, deployment
 from tidings.catalog.catalog import Catalog
 from tidings.deployment import Deployment, Resources
 from tidings.domain.access import Scope
+from tidings.features.operations import api_keys
 from tidings.log import logger
+from tidings.pipeline import catalogs
 from tidings.project.config import RECEIPTS_SECRET
 from tidings.project.folder import Project, load_project
-from tidings.services import catalogs, keys
 from tidings.store import table as store
 from tidings.topology import Topology, topology
 from tidings_cli.sandbox import cloud
@@ -79,7 +80,7 @@ def site():
             first = Deployment(resources, project.config, project.folder)
             first.secrets.set(RECEIPTS_SECRET, SECRET)
             catalogs.publish(first, project.catalog.files)
-            _, key = keys.issue(first, "admin", [Scope.ADMIN])
+            _, key = api_keys.issue(first, "admin", [Scope.ADMIN])
         # A new instance starts with empty caches, but need not make clients and compile templates again.
         for change in (
             (botocore.session.Session, "create_client", one_client),

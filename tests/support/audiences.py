@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from tests.support.harness import ok
-from tidings.services import audiences
+from tidings.features.imports import audiences
 
 
 def post(shop, body, key=None, client=None, content_type="text/csv"):

@@ -4,10 +4,10 @@ import sys
 import pytest
 from babel import Locale, localedata
 
-from tidings.catalog import engine
-from tidings.catalog.budget import Refusal
-from tidings.catalog.engine import Place
-from tidings.catalog.filters import Reader
+from tidings.catalog.templating import engine
+from tidings.catalog.templating.budget import Refusal
+from tidings.catalog.templating.engine import Place
+from tidings.catalog.templating.filters import Reader
 from tidings.domain import locales
 
 AT = "2027-03-01T20:30:00Z"

@@ -6,7 +6,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from tidings.domain.locales import zones
-from tidings.domain.quiet import Hours, next_allowed
+from tidings.domain.quiet_hours import Hours, next_allowed
 
 MINUTE = timedelta(minutes=1)
 DAYS = [datetime(2027, 1, 1, tzinfo=UTC) + timedelta(days=n) for n in range(366)]

@@ -5,9 +5,9 @@ import tracemalloc
 import pytest
 from jinja2 import Environment
 
-from tidings.catalog import budget, engine
-from tidings.catalog.budget import Refusal
-from tidings.catalog.engine import Place
+from tidings.catalog.templating import budget, engine
+from tidings.catalog.templating.budget import Refusal
+from tidings.catalog.templating.engine import Place
 
 
 def doubling(start, again, then=""):

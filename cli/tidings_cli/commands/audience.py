@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from tidings.domain.json_values import Json
-from tidings.imports.audience_rows import audience_header
+from tidings.features.imports.files.audience_rows import audience_header
 from tidings_cli import remote, uploads
 from tidings_cli.terminal import AsJson, Failure, progress_bar, say, say_json, say_table, warn
 

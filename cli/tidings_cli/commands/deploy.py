@@ -13,8 +13,9 @@ import typer
 
 from tidings.deployment import Deployment
 from tidings.domain.access import Scope
+from tidings.features.operations import api_keys
+from tidings.pipeline import catalogs
 from tidings.project.folder import Project
-from tidings.services import catalogs, keys
 from tidings_cdk.outputs import DOMAIN_TARGET
 from tidings_cli import account, preflight
 from tidings_cli.commands.arguments import Folder, StageOption, checked_project
@@ -61,7 +62,7 @@ def deploy(
             warn(f"{name} cannot send until it has {holds}: tidings secret set {name} {where}")
     key = None
     if new_key or not any(Scope.ADMIN in existing.scopes for existing in deployment.keys.all()):
-        _, key = keys.issue(deployment, "admin", [Scope.ADMIN])
+        _, key = api_keys.issue(deployment, "admin", [Scope.ADMIN])
 
     domain, target = project.config.deployment.domain, home.values.get(DOMAIN_TARGET)
     if as_json:

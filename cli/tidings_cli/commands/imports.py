@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tidings.domain.json_values import Json
-from tidings.imports.user_rows import is_json_lines
+from tidings.features.imports.files.user_rows import is_json_lines
 from tidings_cli import remote, uploads
 from tidings_cli.terminal import AsJson, Failure, progress_bar, say, say_json, warn
 

@@ -10,7 +10,7 @@ from tidings.domain.json_values import Json
 from tidings_cli import remote
 from tidings_cli.commands.arguments import LanguageOption, ParamPairs, ParamsJson, parameters
 from tidings_cli.terminal import AsJson, Failure, say, say_json, say_table
-from tidings_functions.api.models import path_user
+from tidings_functions.http.models import path_user
 
 
 def send(

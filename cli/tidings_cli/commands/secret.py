@@ -9,7 +9,7 @@ import typer
 from tidings.domain.problems import likely_fix
 from tidings.project.folder import Project, load_project
 from tidings.project.secrets import secrets_of
-from tidings.providers.standard_webhooks import new_secret
+from tidings.providers.protocols.standard_webhooks import new_secret
 from tidings.schema.text_files import decode
 from tidings_cli import account
 from tidings_cli.commands.arguments import FolderOption, StageOption

@@ -16,10 +16,10 @@ from tidings.domain.problems import Fault, Invalid, NotFound, Problem, likely_fi
 from tidings.schema.faults import Model, parsed
 from tidings.topology import INBOUND
 from tidings_cli.sandbox.functions import Reply
-from tidings_functions.api.bodies import parse_json
-from tidings_functions.api.models import Body, Instant, Page, View
-from tidings_functions.api.problems import problem_headers, problem_view
 from tidings_functions.api.provider_events import ProviderEvent
+from tidings_functions.http.bodies import parse_json
+from tidings_functions.http.models import Body, Instant, Page, View
+from tidings_functions.http.problems import problem_headers, problem_view
 
 if TYPE_CHECKING:
     from tidings_cli.sandbox.sandbox import Sandbox

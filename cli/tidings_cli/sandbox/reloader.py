@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tidings.catalog.catalog import SETTINGS_FILE
 from tidings.domain.problems import Invalid
+from tidings.pipeline import catalogs
 from tidings.project.config import CONFIG_FILE, read_config
 from tidings.project.folder import Project, load_project
-from tidings.services import catalogs
 from tidings_cli.sandbox.sandbox import Sandbox
 from tidings_cli.terminal import complain, say, warn
 

@@ -13,10 +13,11 @@ from tidings import deployment
 from tidings.deployment import Deployment
 from tidings.domain.access import Scope
 from tidings.domain.problems import Fault, Invalid, likely_fix
+from tidings.features.operations import api_keys
+from tidings.pipeline import catalogs
 from tidings.project.folder import Project
 from tidings.project.secrets import secrets_of
-from tidings.providers.standard_webhooks import new_secret
-from tidings.services import catalogs, keys
+from tidings.providers.protocols.standard_webhooks import new_secret
 from tidings.topology import topology
 from tidings_cli.sandbox import cloud, controls, functions
 from tidings_cli.sandbox.alerts import Alerts
@@ -96,7 +97,7 @@ class Sandbox:
             for name, secret in secrets.items():
                 self.deployment.secrets.set(name, secret)
             catalogs.publish(self.deployment, project.catalog.files)
-            _, self.key = keys.issue(self.deployment, "admin", [Scope.ADMIN], secret=key)
+            _, self.key = api_keys.issue(self.deployment, "admin", [Scope.ADMIN], secret=key)
 
             self.driver = Driver(self.topology, self._pollers(), timekeeper)
             undo.callback(self.driver.close)

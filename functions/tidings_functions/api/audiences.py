@@ -10,14 +10,14 @@ from tidings.domain.access import Scope
 from tidings.domain.audiences import Audience, AudienceStatus, Format
 from tidings.domain.json_values import JsonObject, check_storable
 from tidings.domain.problems import Fault, Invalid, NotFound
-from tidings.imports.audience_rows import audience_header, id_lines
-from tidings.imports.encodings import Unreadable
-from tidings.imports.lines import File
+from tidings.features.imports import audiences
+from tidings.features.imports.files.audience_rows import audience_header, id_lines
+from tidings.features.imports.files.encodings import Unreadable
+from tidings.features.imports.files.lines import File
 from tidings.schema.faults import parsed
-from tidings.services import audiences
-from tidings_functions.api.bodies import parse_json
-from tidings_functions.api.models import Body, IdempotencyKey, InPath, View
-from tidings_functions.api.routing import CALL, RAW, Routes, idempotency_key
+from tidings_functions.http.bodies import parse_json
+from tidings_functions.http.models import Body, IdempotencyKey, InPath, View
+from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 MAX_INLINE = 4 * 1024 * 1024
 _MARKS_AND_BLANKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"

@@ -9,9 +9,10 @@ from tidings import clock
 from tidings.domain.access import Scope
 from tidings.domain.campaigns import LONGEST_PACE, Campaign, CampaignStatus
 from tidings.domain.statuses import Status
+from tidings.features.campaigns import control
 from tidings.parallel import in_parallel
-from tidings.services import campaigns
-from tidings_functions.api.models import (
+from tidings_functions.api.notifications import checked_cursor
+from tidings_functions.http.models import (
     Body,
     Cursor,
     IdempotencyKey,
@@ -22,8 +23,7 @@ from tidings_functions.api.models import (
     Values,
     View,
 )
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 
@@ -72,8 +72,8 @@ def start_campaign(body: CampaignBody, key: IdempotencyKey = None) -> CampaignCr
     call = CALL.get()
     channels = body.channels and list(dict.fromkeys(body.channels))  # they are stored, and of any length
     fields: dict[str, Any] = {**vars(body), "params": body.params or {}, "channels": channels}
-    order = campaigns.Order(**fields, body=call.body, idempotency_key=idempotency_key(key))
-    campaign, is_repeat = campaigns.start(call.deployment, call.key, order)
+    order = control.Order(**fields, body=call.body, idempotency_key=idempotency_key(key))
+    campaign, is_repeat = control.start(call.deployment, call.key, order)
     call.replayed(is_repeat)
     return CampaignCreated(campaign_id=campaign.id)
 
@@ -94,26 +94,26 @@ def list_campaigns(limit: Limit = 50, cursor: Cursor = None) -> CampaignPage:
 def get_campaign(id: InPath) -> CampaignView:
     """A campaign and its progress"""
     if (campaign := CALL.get().deployment.campaigns.get(id)) is None:
-        raise campaigns.unknown_campaign()
+        raise control.unknown_campaign()
     return _view(campaign)
 
 
 @routes.on("POST /v1/campaigns/<id>/pause", [Scope.CAMPAIGNS])
 def pause_campaign(id: InPath) -> CampaignView:
     """Pause a campaign, and what it has queued"""
-    return _view(campaigns.pause(CALL.get().deployment, id))
+    return _view(control.pause(CALL.get().deployment, id))
 
 
 @routes.on("POST /v1/campaigns/<id>/resume", [Scope.CAMPAIGNS])
 def resume_campaign(id: InPath) -> CampaignView:
     """Go on with a campaign, at its pace"""
-    return _view(campaigns.resume(CALL.get().deployment, id))
+    return _view(control.resume(CALL.get().deployment, id))
 
 
 @routes.on("POST /v1/campaigns/<id>/cancel", [Scope.CAMPAIGNS])
 def cancel_campaign(id: InPath) -> CampaignView:
     """Cancel what has not gone of a campaign"""
-    return _view(campaigns.cancel(CALL.get().deployment, id))
+    return _view(control.cancel(CALL.get().deployment, id))
 
 
 def _view(campaign: Campaign) -> CampaignView:

@@ -9,11 +9,11 @@ from pydantic import Field
 
 from tidings.domain.access import Scope
 from tidings.domain.json_values import compact
-from tidings.services import captures
+from tidings.pipeline.deliver import captures
 from tidings.store.captures import POSITION_PATTERN, Captured
-from tidings_functions.api.models import Cursor, Limit, Page, View, path_user
 from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.models import Cursor, Limit, Page, View, path_user
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

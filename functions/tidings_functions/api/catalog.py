@@ -10,10 +10,10 @@ from tidings.catalog.catalog import NotificationType
 from tidings.catalog.render import preview
 from tidings.domain.access import Scope
 from tidings.domain.problems import Invalid, NotFound
+from tidings.pipeline.catalogs import by_current_catalog, publish
 from tidings.schema.fields import Language
-from tidings.services.catalogs import by_current_catalog, publish
-from tidings_functions.api.models import Body, Cursor, InPath, Limit, Page, Values, View, page_of
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, Values, View, page_of
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

@@ -10,15 +10,15 @@ from pydantic import Field
 from tidings.catalog.tables import ChannelName
 from tidings.domain.access import Scope
 from tidings.domain.replay import Selection, died_at
+from tidings.features.campaigns.control import unknown_campaign
+from tidings.pipeline import replay
+from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Name
-from tidings.services import replay
-from tidings.services.campaigns import unknown_campaign
-from tidings.services.repeats import repeatable
 from tidings.store.dead_letters import POSITION_PATTERN
-from tidings_functions.api.models import Body, Cursor, IdempotencyKey, Limit, Page, Started, View
 from tidings_functions.api.notifications import checked_cursor, unknown_notification
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.models import Body, Cursor, IdempotencyKey, Limit, Page, Started, View
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 

@@ -9,11 +9,11 @@ from tidings import clock
 from tidings.domain.access import Scope
 from tidings.domain.problems import Fault, Forbidden, Invalid, NotFound
 from tidings.domain.users import DEFAULT_APP, Device
+from tidings.features.users.users import existing, register_device
+from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.fields import Name, TimeZone
-from tidings.services.repeats import repeatable
-from tidings.services.users import existing, register_device
 from tidings.store import devices, users
-from tidings_functions.api.models import (
+from tidings_functions.http.models import (
     Body,
     Cursor,
     IdempotencyKey,
@@ -25,7 +25,7 @@ from tidings_functions.api.models import (
     page_of,
     path_user,
 )
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 

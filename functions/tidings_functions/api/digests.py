@@ -13,13 +13,14 @@ from tidings.domain.digests import WEEKDAYS, Every
 from tidings.domain.notification import Notification
 from tidings.domain.problems import NotFound
 from tidings.domain.users import Profile
+from tidings.features.digests import schedules
+from tidings.features.digests.flush_digest import next_time
+from tidings.features.users.profiles import change_profile
+from tidings.features.users.users import existing
+from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.fields import TimeOfDay, TimeZone
-from tidings.services import schedules
-from tidings.services.digests import next_time
-from tidings.services.profiles import change_profile
-from tidings.services.repeats import repeatable
-from tidings.services.users import existing
-from tidings_functions.api.models import (
+from tidings_functions.api.notifications import checked_cursor
+from tidings_functions.http.models import (
     Body,
     Cursor,
     IdempotencyKey,
@@ -30,8 +31,7 @@ from tidings_functions.api.models import (
     View,
     path_user,
 )
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 

@@ -6,11 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from tidings.domain.access import Scope
-from tidings.services.explain import explain
-from tidings_functions.api.models import View
+from tidings.pipeline.explain import explain
 from tidings_functions.api.notifications import Explained
-from tidings_functions.api.routing import CALL, Routes
 from tidings_functions.api.send import NotificationRequest
+from tidings_functions.http.models import View
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

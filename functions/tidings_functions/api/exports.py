@@ -19,17 +19,18 @@ from tidings.domain.problems import NotFound
 from tidings.domain.statuses import Status
 from tidings.domain.suppressions import Cause
 from tidings.domain.users import DATED_FIELDS, Device, Profile, User
-from tidings.services import captures, suppressions
+from tidings.pipeline.checks import suppressions
+from tidings.pipeline.deliver import captures
 from tidings.store import inbox_items, subscriptions, users
 from tidings_functions.api.captured import CapturedView, captured_view
 from tidings_functions.api.inbox import ItemView
-from tidings_functions.api.models import InPath, View, path_user
 from tidings_functions.api.notifications import NotificationView, checked_cursor, notification_view
 from tidings_functions.api.preferences import preferences_view
-from tidings_functions.api.routing import CALL, Routes
 from tidings_functions.api.subscriptions import SubscriptionView, subscription_view
 from tidings_functions.api.suppressions import SuppressionView, suppression_view
 from tidings_functions.api.users import UserView
+from tidings_functions.http.models import InPath, View, path_user
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

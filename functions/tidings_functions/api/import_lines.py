@@ -17,14 +17,14 @@ from tidings.domain.problems import Fault, Invalid, Location, Problem, likely_fi
 from tidings.domain.suppressions import DIGESTS, EVERYTHING, Cause, category_scope, type_scope
 from tidings.domain.user_imports import UNDATED, Entry
 from tidings.domain.users import DEFAULT_APP, Addresses, Preferences, Profile, User
+from tidings.features.users.users import check_names, e164
 from tidings.schema.faults import parsed
-from tidings.services.users import check_names, e164
-from tidings_functions.api.bodies import parse_json
 from tidings_functions.api.devices import DeviceBody, service_and_token
-from tidings_functions.api.models import Instant, UserId
 from tidings_functions.api.preferences import PreferencesBody, patched
 from tidings_functions.api.suppressions import SuppressionBody
 from tidings_functions.api.users import UserBody
+from tidings_functions.http.bodies import parse_json
+from tidings_functions.http.models import Instant, UserId
 
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _LONGEST_DETAIL = 400

@@ -11,16 +11,17 @@ from tidings.domain.access import Scope
 from tidings.domain.audiences import AudienceStatus
 from tidings.domain.json_values import JsonObject
 from tidings.domain.problems import Fault, Invalid, NotFound, Problem
-from tidings.imports.encodings import Unreadable
-from tidings.imports.lines import File
-from tidings.imports.user_rows import is_json_lines
+from tidings.features.imports import audiences
+from tidings.features.imports import users as user_imports
+from tidings.features.imports.files.encodings import Unreadable
+from tidings.features.imports.files.lines import File
+from tidings.features.imports.files.user_rows import is_json_lines
 from tidings.schema.faults import parsed
-from tidings.services import audiences, user_imports
 from tidings.store import user_imports as store
 from tidings_functions.api.audiences import MAX_INLINE, RowError, refuse_form, row_errors
-from tidings_functions.api.bodies import parse_json
-from tidings_functions.api.models import Body, IdempotencyKey, InPath, View
-from tidings_functions.api.routing import CALL, RAW, Routes, idempotency_key
+from tidings_functions.http.bodies import parse_json
+from tidings_functions.http.models import Body, IdempotencyKey, InPath, View
+from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 routes = Routes()
 

@@ -9,12 +9,14 @@ from pydantic import Field, model_validator
 from tidings.domain.access import Scope
 from tidings.domain.inbox import ID_PATTERN, InboxItem, Kind
 from tidings.domain.problems import Fault, Invalid
-from tidings.inbox import new_id
-from tidings.services import announcements, inbox
-from tidings.services.repeats import repeatable
-from tidings.services.users import existing
+from tidings.features.inbox import announcements
+from tidings.features.inbox import items as inbox
+from tidings.features.users.users import existing
+from tidings.inbox_provider import new_id
+from tidings.pipeline.accept.idempotency import repeatable
 from tidings.store import users
-from tidings_functions.api.models import (
+from tidings_functions.api.notifications import checked_cursor
+from tidings_functions.http.models import (
     Body,
     Content,
     Cursor,
@@ -27,8 +29,7 @@ from tidings_functions.api.models import (
     View,
     path_user,
 )
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 

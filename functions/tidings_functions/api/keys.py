@@ -7,10 +7,10 @@ from pydantic import Field
 
 from tidings.domain.access import ApiKey, Scope
 from tidings.domain.problems import NotFound
+from tidings.features.operations.api_keys import issue
 from tidings.schema.fields import Name
-from tidings.services.keys import issue
-from tidings_functions.api.models import Body, Cursor, InPath, Limit, Page, View, page_of
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, View, page_of
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

@@ -12,11 +12,11 @@ from tidings.domain.notification import Delivery, Notification, Standing
 from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Status
-from tidings.services.cancel import cancel
-from tidings.services.receipts import record_report
+from tidings.pipeline.cancel import cancel
+from tidings.pipeline.receipts import record_report
 from tidings.store.notifications import CURSOR_PATTERN
-from tidings_functions.api.models import Body, Cursor, InPath, Limit, Page, View, path_user
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, View, path_user
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from tidings import clock
 from tidings.domain.access import Scope
-from tidings.services.backlog import backlogs
+from tidings.features.operations.backlog import backlogs
 from tidings.store import statistics
-from tidings_functions.api.models import Page, View
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.models import Page, View
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

@@ -10,13 +10,13 @@ from tidings.channels import channel_name
 from tidings.domain.access import Scope
 from tidings.domain.json_values import compact, merge_patch
 from tidings.domain.problems import Fault, Invalid
-from tidings.domain.quiet import Hours
+from tidings.domain.quiet_hours import Hours
 from tidings.domain.users import EVERY_CHANNEL, Preferences, Profile
+from tidings.features.users.profiles import change_profile
+from tidings.features.users.users import check_preferences, existing
 from tidings.schema.fields import Language, TimeOfDay, TimeZone
-from tidings.services.profiles import change_profile
-from tidings.services.users import check_preferences, existing
-from tidings_functions.api.models import Body, InPath, View, path_user
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.models import Body, InPath, View, path_user
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

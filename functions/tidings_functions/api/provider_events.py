@@ -12,13 +12,13 @@ from tidings.catalog.tables import ChannelName
 from tidings.deployment import Deployment, current
 from tidings.domain.problems import NotFound, Unauthorized
 from tidings.domain.receipts import Receipt, Signal
+from tidings.pipeline.receipts import check_channel, record_receipt
 from tidings.project.config import RECEIPTS_SECRET
-from tidings.providers import standard_webhooks
 from tidings.providers.base import Callback
-from tidings.services.receipts import check_channel, record_receipt
-from tidings_functions.api.models import Body, InPath
+from tidings.providers.protocols import standard_webhooks
 from tidings_functions.api.notifications import unknown_notification
-from tidings_functions.api.routing import RAW, Raw, Routes
+from tidings_functions.http.models import Body, InPath
+from tidings_functions.http.routing import RAW, Raw, Routes
 
 routes = Routes()
 

@@ -9,11 +9,11 @@ from tidings.domain.access import Scope
 from tidings.domain.json_values import Json, JsonObject, check_storable
 from tidings.domain.problems import Problem, TooMany
 from tidings.domain.users import Addresses
+from tidings.pipeline.accept.accept import Accepted, Request, accept
+from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Language
-from tidings.services.accept import Accepted, Request, accept
-from tidings.services.repeats import repeatable
-from tidings_functions.api.models import (
+from tidings_functions.http.models import (
     Body,
     EmailAddress,
     IdempotencyKey,
@@ -24,8 +24,8 @@ from tidings_functions.api.models import (
     Values,
     View,
 )
-from tidings_functions.api.problems import ProblemView, problem_view
-from tidings_functions.api.routing import CALL, MAX_IDEMPOTENCY_KEY, Routes, idempotency_key
+from tidings_functions.http.problems import ProblemView, problem_view
+from tidings_functions.http.routing import CALL, MAX_IDEMPOTENCY_KEY, Routes, idempotency_key
 
 routes = Routes()
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
 
-from tidings_functions.api.app import Resolver
-from tidings_functions.api.models import View
-from tidings_functions.api.problems import CONTENT_TYPE
-from tidings_functions.api.routing import Route, Routes
+from tidings_functions.http.app import Resolver
+from tidings_functions.http.models import View
+from tidings_functions.http.problems import CONTENT_TYPE
+from tidings_functions.http.routing import Route, Routes
 
 _SCHEMAS = "#/components/schemas/"
 _REPLAYED = {"description": "On the answer to a repeat", "schema": {"type": "string", "enum": ["true"]}}

@@ -10,13 +10,14 @@ from tidings.domain import bundles
 from tidings.domain.access import Scope
 from tidings.domain.subscriptions import EVERY_ACTION, Subscription
 from tidings.domain.users import Profile
+from tidings.features.inbox import activities, subscriptions
+from tidings.features.users.users import existing
+from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Name
-from tidings.services import activities, subscriptions
-from tidings.services.repeats import repeatable
-from tidings.services.users import existing
 from tidings.store import subscriptions as store
-from tidings_functions.api.models import (
+from tidings_functions.api.notifications import checked_cursor
+from tidings_functions.http.models import (
     Body,
     IdempotencyKey,
     InPath,
@@ -27,8 +28,7 @@ from tidings_functions.api.models import (
     View,
     path_user,
 )
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 

@@ -9,10 +9,10 @@ from tidings import clock
 from tidings.catalog.tables import ChannelName
 from tidings.domain.access import Scope
 from tidings.domain.suppressions import EVERYTHING, Cause, Suppression, category_scope
-from tidings.services import suppressions
-from tidings.services.repeats import repeatable
-from tidings.services.users import check_category, existing
-from tidings_functions.api.models import (
+from tidings.features.users.users import check_category, existing
+from tidings.pipeline.accept.idempotency import repeatable
+from tidings.pipeline.checks import suppressions
+from tidings_functions.http.models import (
     Body,
     Cursor,
     IdempotencyKey,
@@ -23,7 +23,7 @@ from tidings_functions.api.models import (
     page_of,
     path_user,
 )
-from tidings_functions.api.routing import CALL, Routes, idempotency_key
+from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
 

@@ -10,13 +10,13 @@ from tidings.domain.access import Scope
 from tidings.domain.json_values import JsonObject, merge_patch, within_limits
 from tidings.domain.problems import Fault, Invalid
 from tidings.domain.users import Profile
+from tidings.features.users import tokens
+from tidings.features.users.erasure import erase
+from tidings.features.users.profiles import change_profile
+from tidings.features.users.users import e164, existing
+from tidings.pipeline.catalogs import by_current_catalog
 from tidings.schema.fields import Language, TimeZone
-from tidings.services import tokens
-from tidings.services.catalogs import by_current_catalog
-from tidings.services.erasure import erase
-from tidings.services.profiles import change_profile
-from tidings.services.users import e164, existing
-from tidings_functions.api.models import (
+from tidings_functions.http.models import (
     Body,
     EmailAddress,
     InPath,
@@ -27,7 +27,7 @@ from tidings_functions.api.models import (
     View,
     path_user,
 )
-from tidings_functions.api.routing import CALL, Routes
+from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 

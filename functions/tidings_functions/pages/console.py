@@ -8,8 +8,8 @@ from importlib.resources import files
 from aws_lambda_powertools.event_handler import Response
 
 from tidings.domain.problems import NotFound
-from tidings_functions.api.models import InPath
-from tidings_functions.api.routing import Routes
+from tidings_functions.http.models import InPath
+from tidings_functions.http.routing import Routes
 
 routes = Routes()
 

@@ -12,12 +12,12 @@ from tidings.deployment import current
 from tidings.domain import locales
 from tidings.domain.digests import WEEKDAYS, Every
 from tidings.domain.links import link_of
-from tidings.domain.quiet import Hours
+from tidings.domain.quiet_hours import Hours
 from tidings.domain.users import Profile
+from tidings.features.digests.schedules import MORNING, with_schedule, without_schedule
+from tidings.features.preference_page import Choices, title_of
 from tidings.schema.fields import time_of_day
-from tidings.services.choices import Choices, title_of
-from tidings.services.schedules import MORNING, with_schedule, without_schedule
-from tidings_functions.api.routing import RAW, Routes
+from tidings_functions.http.routing import RAW, Routes
 from tidings_functions.pages.html import page
 
 routes = Routes()

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from aws_lambda_powertools.event_handler import Response
 
-from tidings_functions.api.routing import Routes
+from tidings_functions.http.routing import Routes
 
 routes = Routes()
 

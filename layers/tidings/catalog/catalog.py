@@ -18,7 +18,7 @@ from tidings.domain.limits import Limit
 from tidings.domain.locales import fallbacks, language_tag
 from tidings.domain.notification import DEFAULT_LIFETIME, Notification
 from tidings.domain.problems import Fault, Invalid, Location, likely_fix
-from tidings.domain.quiet import Hours
+from tidings.domain.quiet_hours import Hours
 from tidings.domain.retry import RetryRule
 from tidings.domain.timing import Timing
 from tidings.schema.faults import parsed

@@ -7,11 +7,11 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta, nodes
 
-from tidings.catalog import engine
 from tidings.catalog.catalog import SETTINGS_FILE, Catalog, NotificationType, layout_file, type_file
-from tidings.catalog.engine import Place
 from tidings.catalog.render import Rendering
 from tidings.catalog.tables import LINE
+from tidings.catalog.templating import engine
+from tidings.catalog.templating.engine import Place
 from tidings.channels import CHANNELS
 from tidings.channels.base import RenderError, Template
 from tidings.domain import digests

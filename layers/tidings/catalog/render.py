@@ -11,12 +11,12 @@ from typing import Any, Self
 from jinja2 import TemplateError
 from markupsafe import Markup
 
-from tidings.catalog import engine
-from tidings.catalog.budget import Refusal
 from tidings.catalog.catalog import Catalog, NotificationType, layout_file
-from tidings.catalog.engine import Place
-from tidings.catalog.filters import Reader
 from tidings.catalog.tables import LINE, DigestLine
+from tidings.catalog.templating import engine
+from tidings.catalog.templating.budget import Refusal
+from tidings.catalog.templating.engine import Place
+from tidings.catalog.templating.filters import Reader
 from tidings.channels import CHANNELS
 from tidings.channels.base import Content, RenderError, Template
 from tidings.domain import digests, locales

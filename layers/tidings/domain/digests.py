@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from tidings.domain.quiet import instant_of
+from tidings.domain.quiet_hours import instant_of
 
 TYPE = "_digest"  # of every digest. No type of a catalog can have this name.
 SENDER = "tidings"

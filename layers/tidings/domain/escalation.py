@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from tidings.domain import evidence
+from tidings.domain import apply_receipts
 from tidings.domain.attempts import concluded
 from tidings.domain.lanes import INBOX
 from tidings.domain.notification import Delivery, Notification, Standing, Step
@@ -86,6 +86,6 @@ def _satisfied_on(record: Notification, step: Step) -> str | None:
     for delivery in record.deliveries:
         signals = {heard.signal for heard in delivery.heard}
         arrived = Signal.DELIVERED in signals and Signal.BOUNCED not in signals and delivery.channel != INBOX
-        if signals & evidence.SEEN or (step.unless is Signal.DELIVERED and arrived):
+        if signals & apply_receipts.SEEN or (step.unless is Signal.DELIVERED and arrived):
             return delivery.channel
     return None

@@ -7,7 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from tidings.domain.notification import Standing
-from tidings.domain.quiet import start_of_day
+from tidings.domain.quiet_hours import start_of_day
 from tidings.domain.statuses import Reason, Status
 
 MOST = 1000

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from tidings.domain.notification import Delivery, Event, Notification, Standing
 from tidings.domain.outcomes import Wait
-from tidings.domain.quiet import Hours, instant_of, next_allowed
+from tidings.domain.quiet_hours import Hours, instant_of, next_allowed
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Profile
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tidings.domain.digests import Schedule
 from tidings.domain.json_values import JsonObject, canonical
-from tidings.domain.quiet import Hours
+from tidings.domain.quiet_hours import Hours
 
 MAX_DEVICES = 25
 DEFAULT_APP = "default"

@@ -11,7 +11,7 @@ from tidings.listeners.base import Listener
 from tidings.log import logger
 from tidings.parallel import in_parallel
 from tidings.project.events import Outbound
-from tidings.providers.standard_webhooks import signed_headers
+from tidings.providers.protocols.standard_webhooks import signed_headers
 
 if TYPE_CHECKING:
     import httpx

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from tidings.catalog.tables import ChannelName
-from tidings.domain import recipients
+from tidings.domain import allow_list
 from tidings.domain.json_values import Json
 from tidings.domain.lanes import INBOX
 from tidings.domain.problems import Fault, Invalid, likely_fix
@@ -42,7 +42,7 @@ def _without_inbox(channels: object) -> object:
 
 
 class Config(Table):
-    allow_recipients: list[Annotated[str, AfterValidator(recipients.pattern)]] | None = None
+    allow_recipients: list[Annotated[str, AfterValidator(allow_list.pattern)]] | None = None
     channels: Annotated[
         dict[ChannelName, Annotated[list[str], Field(min_length=1)]], BeforeValidator(_without_inbox)
     ] = {}

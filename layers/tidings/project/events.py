@@ -7,7 +7,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator, Field
 
-from tidings.domain.evidence import IN_HISTORY
+from tidings.domain.apply_receipts import IN_HISTORY
 from tidings.domain.lanes import Priority
 from tidings.domain.problems import likely_fix
 from tidings.domain.statuses import Status

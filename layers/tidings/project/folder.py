@@ -10,8 +10,8 @@ from tidings.catalog.check import check
 from tidings.catalog.tables import LINE
 from tidings.channels import CHANNELS
 from tidings.domain.problems import Fault, Invalid
-from tidings.project.choices import choice_faults, choice_warnings
 from tidings.project.config import CONFIG_FILE, Config, config_faults, config_warnings, read_config
+from tidings.project.provider_checks import choice_faults, choice_warnings
 from tidings.project.retry_policy import load_retry_policy
 from tidings.project.stages import placed
 from tidings.schema.text_files import decode

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tidings.project.config import RECEIPTS_SECRET, Config
-from tidings.providers import standard_webhooks
+from tidings.providers.protocols import standard_webhooks
 
 _SIGNING = "a signing secret, whsec_ and base64"
 

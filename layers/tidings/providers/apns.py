@@ -14,12 +14,12 @@ from tidings.domain.json_values import JsonObject, compact
 from tidings.domain.lanes import Priority
 from tidings.domain.outcomes import Outcome, Verdict, verdict_of_status
 from tidings.domain.users import DEFAULT_APP, Target
-from tidings.providers import p256
 from tidings.providers.base import BaseUrl, Message, Provider, Settings, failure
-from tidings.providers.collapse import collapse_key
 from tidings.providers.http import json_object, retry_after
-from tidings.providers.http2 import Http2Connections
-from tidings.providers.reports import code_in
+from tidings.providers.protocols import p256
+from tidings.providers.protocols.collapse import collapse_key
+from tidings.providers.protocols.http2 import Http2Connections
+from tidings.providers.protocols.reports import code_in
 from tidings.schema.fields import Name
 
 PRODUCTION_URL = "https://api.push.apple.com"

@@ -9,9 +9,9 @@ from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import Priority
 from tidings.domain.outcomes import Outcome, Verdict
 from tidings.domain.receipts import Receipt, Signal
-from tidings.providers.aws import AwsSender, AwsSettings, Refusal
 from tidings.providers.base import Message, Provider, failure
-from tidings.providers.reports import (
+from tidings.providers.protocols.aws import AwsSender, AwsSettings, Refusal
+from tidings.providers.protocols.reports import (
     ATTEMPT_LABEL,
     NOTIFICATION_LABEL,
     attempt_in,

@@ -11,9 +11,9 @@ from tidings.domain.lanes import Priority
 from tidings.domain.outcomes import Outcome, Verdict, verdict_of_status
 from tidings.domain.users import DEFAULT_APP, Target
 from tidings.providers.base import OUT_OF_TIME, BaseUrl, Message, Settings, failure
-from tidings.providers.collapse import collapse_key, web_topic
-from tidings.providers.google_oauth import SLOWEST, TOKEN_URL, AccessTokens, service_account
 from tidings.providers.http import HttpProvider, json_object, retry_after
+from tidings.providers.protocols.collapse import collapse_key, web_topic
+from tidings.providers.protocols.google_oauth import SLOWEST, TOKEN_URL, AccessTokens, service_account
 from tidings.schema.fields import Name
 
 _URL = "https://fcm.googleapis.com"

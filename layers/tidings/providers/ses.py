@@ -8,10 +8,10 @@ from tidings.domain.addresses import ascii_email
 from tidings.domain.json_values import JsonObject
 from tidings.domain.outcomes import Outcome, Verdict
 from tidings.domain.receipts import Receipt
-from tidings.providers.aws import AwsSender, AwsSettings, Refusal
 from tidings.providers.base import Message, failure
-from tidings.providers.mail import MailProvider, MailSettings
-from tidings.providers.reports import ATTEMPT_LABEL, NOTIFICATION_LABEL
+from tidings.providers.protocols.aws import AwsSender, AwsSettings, Refusal
+from tidings.providers.protocols.mime import MailProvider, MailSettings
+from tidings.providers.protocols.reports import ATTEMPT_LABEL, NOTIFICATION_LABEL
 from tidings.providers.ses_events import receipts
 
 if TYPE_CHECKING:

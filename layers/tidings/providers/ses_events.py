@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tidings.domain.json_values import Json, JsonObject
 from tidings.domain.receipts import Receipt, Signal
-from tidings.providers.reports import (
+from tidings.providers.protocols.reports import (
     ATTEMPT_LABEL,
     NOTIFICATION_LABEL,
     attempt_in,

@@ -16,7 +16,7 @@ from tidings.channels.email import EmailContent
 from tidings.domain.addresses import ascii_email
 from tidings.domain.outcomes import Outcome, Verdict
 from tidings.providers.base import KEEP_IDLE, LEAST_TO_START, OUT_OF_TIME, REPLY_TIMEOUT, Message, failure
-from tidings.providers.mail import MailProvider, MailSettings
+from tidings.providers.protocols.mime import MailProvider, MailSettings
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _NO_SUCH_MAILBOX = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.2.1"}

@@ -13,7 +13,7 @@ from tidings.domain.outcomes import Outcome, Verdict, verdict_of_status
 from tidings.domain.receipts import Receipt
 from tidings.providers.base import BaseUrl, Callback, ChannelContent, Message, Settings, failure, is_loopback
 from tidings.providers.http import HttpProvider, json_object, retry_after
-from tidings.providers.reports import code_in
+from tidings.providers.protocols.reports import code_in
 from tidings.providers.twilio_callbacks import receipts, signed_form, status_callback
 
 # Twilio warns that the code for a cause can change, so an unlisted one falls back to the HTTP status.

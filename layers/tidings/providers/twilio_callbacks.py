@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from tidings.domain.problems import Unauthorized
 from tidings.domain.receipts import Receipt, Signal
 from tidings.providers.base import Callback
-from tidings.providers.reports import attempt_in, code_in
+from tidings.providers.protocols.reports import attempt_in, code_in
 
 _STATUSES = {
     **dict.fromkeys(("accepted", "scheduled", "queued", "sending", "sent"), Signal.SENT),

@@ -16,12 +16,12 @@ from tidings.domain.json_values import compact
 from tidings.domain.lanes import Priority
 from tidings.domain.outcomes import Outcome, Verdict, verdict_of_status
 from tidings.domain.users import DEFAULT_APP, Target
-from tidings.providers import p256
 from tidings.providers.base import BaseUrl, Message, Settings, failure
-from tidings.providers.collapse import collapse_key, web_topic
 from tidings.providers.http import HttpProvider, retry_after
-from tidings.providers.untrusted_http import UntrustedHttp
-from tidings.providers.webpush_encryption import encrypted
+from tidings.providers.protocols import p256
+from tidings.providers.protocols.collapse import collapse_key, web_topic
+from tidings.providers.protocols.untrusted_http import UntrustedHttp
+from tidings.providers.protocols.webpush_encryption import encrypted
 from tidings.schema.fields import Name
 
 _LONGEST_TTL = 28 * 86400

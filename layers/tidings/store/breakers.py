@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from tidings import clock
-from tidings.domain.health import FAILURES_TO_OPEN, Health
+from tidings.domain.breaker import FAILURES_TO_OPEN, Health
 from tidings.domain.problems import Unavailable
 from tidings.domain.statuses import Reason
 from tidings.log import log_error

@@ -9,10 +9,10 @@ from typing import Protocol
 from pynamodb.expressions.condition import Condition
 
 from tidings import clock
+from tidings.domain.apply_receipts import reconciled
 from tidings.domain.due import next_look
 from tidings.domain.endings import ended
 from tidings.domain.escalation import escalated
-from tidings.domain.evidence import reconciled
 from tidings.domain.lanes import Job
 from tidings.domain.notification import Notice, Notification
 from tidings.domain.statuses import WAITING, Status, is_final

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from tidings import clock
-from tidings.domain.bucket import Bucket, Rate, draw, line_up, next_token_at
 from tidings.domain.lanes import Priority
+from tidings.domain.token_bucket import Bucket, Rate, draw, line_up, next_token_at
 from tidings.store.documents import Documents, Version
 
 _PER_SHARD = 500  # tokens a second; an item takes 1,000 writes, and far fewer without conflicts

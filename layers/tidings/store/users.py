@@ -13,7 +13,7 @@ from tidings import clock
 from tidings.domain.digests import Every, Schedule
 from tidings.domain.ids import next_sequence
 from tidings.domain.json_values import Json, compact
-from tidings.domain.quiet import Hours
+from tidings.domain.quiet_hours import Hours
 from tidings.domain.users import DATED_FIELDS, Device, Preferences, Profile, User, differing
 from tidings.store.table import Conflict, Item, conditional, rounds
 

@@ -1,0 +1,1 @@
+"""What every route shares: routing, authentication, request bodies, errors and CORS."""

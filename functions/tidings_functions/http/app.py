@@ -1,0 +1,113 @@
+"""A Lambda handler for a set of routes. Whatever goes wrong in one is answered as a problem."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.event_handler.middlewares.openapi_validation import (
+    OpenAPIRequestValidationMiddleware,
+)
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+from aws_lambda_powertools.utilities.typing import LambdaContext
+from botocore.exceptions import BotoCoreError, ClientError
+from pydantic import BaseModel
+
+from tidings.deployment import current
+from tidings.domain.json_values import compact
+from tidings.domain.problems import NotFound, Problem, Unavailable
+from tidings.log import log_error
+from tidings.store.table import StoreError
+from tidings_functions.http import cors
+from tidings_functions.http.guard import Guard
+from tidings_functions.http.problems import problem_headers, problem_view
+from tidings_functions.http.routing import BODY, Route, Routes
+
+
+class Api:
+    def __init__(self, *routes: Routes) -> None:
+        self.routes = [route for group in routes for route in group]
+        self._idle = [Resolver(self.routes)]
+
+    def __call__(self, event: Mapping[str, Any], context: LambdaContext) -> dict[str, Any]:
+        # A resolver holds the request that it is on. Lambda sends one at a time; the sandbox, many.
+        try:
+            resolver = self._idle.pop()
+        except IndexError:
+            resolver = Resolver(self.routes)
+        try:
+            return cors.answered(event, lambda: resolver.resolve(event, context))
+        finally:
+            self._idle.append(resolver)
+            current().flush()
+
+
+class _Event(APIGatewayProxyEventV2):
+    @property
+    def json_body(self) -> Any:
+        """The guard has already read it, more strictly than the library would."""
+        return BODY.get()
+
+
+class Resolver(APIGatewayHttpResolver):
+    def __init__(self, routes: list[Route]) -> None:
+        super().__init__(serializer=_serialized, debug=False)
+        self.routes = routes
+        self.not_found(self._no_route)
+        self.exception_handler(Exception)(_answer_to)
+        # Validation is added by hand so that it comes after the check of the key, not before.
+        validate = OpenAPIRequestValidationMiddleware()
+        for route in routes:
+            summary, _, description = (inspect.getdoc(route.function) or "").partition("\n\n")
+            self.route(
+                route.path,
+                route.method,
+                summary=summary,
+                description=description or None,
+                operation_id=route.function.__name__,
+                status_code=route.status,
+                middlewares=[Guard(route), validate],
+            )(route.function)
+
+    def _to_proxy_event(self, event: dict[str, Any]) -> APIGatewayProxyEventV2:
+        headers = {**(event.get("headers") or {}), "content-type": "application/json"}
+        # The library keeps this on its base class, where all resolvers would share it.
+        self.current_event = _Event({**event, "headers": headers})
+        return self.current_event
+
+    @staticmethod
+    def _compile_regex(rule: str, base_regex: str = "") -> re.Pattern[str]:
+        # The library's own pattern leaves out characters that a user id may hold.
+        return re.compile(re.sub(r"<(\w+)>", r"(?P<\1>[^/]+)", rule.replace(".", r"\.")) + r"\Z")
+
+    def _no_route(self, _: Exception) -> Response[str]:
+        path = self.current_event.path
+        matching = [route for route in self.routes if self._compile_regex(route.path).match(path)]
+        # /v1/notifications/batch is not /v1/notifications/<id>.
+        fewest = min((route.path.count("<") for route in matching), default=0)
+        methods = [route.method for route in matching if route.path.count("<") == fewest]
+        if not methods:
+            return _answer_to(NotFound("not_found", "there is no such route; see /v1/openapi.json"))
+        problem = Problem("method_not_allowed", f"this route takes {', '.join(methods)}")
+        problem.status = 405
+        response = _answer_to(problem)
+        response.headers["Allow"] = ", ".join(methods)
+        return response
+
+
+def _answer_to(error: Exception) -> Response[str]:
+    if isinstance(error, Problem):
+        problem = error
+    elif isinstance(error, StoreError | BotoCoreError | ClientError):
+        log_error("request failed", error)
+        problem = Unavailable("a call to AWS failed; repeat the request")
+    else:
+        log_error("request crashed", error)
+        problem = Problem("internal_error", "something went wrong in Tidings; its logs have the cause")
+        problem.status = 500
+    return Response(problem.status, body=_serialized(problem_view(problem)), headers=problem_headers(problem))
+
+
+def _serialized(body: object) -> str:
+    return body.model_dump_json(by_alias=True) if isinstance(body, BaseModel) else compact(body)

@@ -1,0 +1,89 @@
+"""What comes before every route: who is calling, whether they may, and what they sent."""
+
+import inspect
+from contextlib import ExitStack
+from typing import Any
+
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.event_handler.middlewares import BaseMiddlewareHandler, NextMiddleware
+from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
+
+from tidings import clock
+from tidings.deployment import current
+from tidings.domain.access import ApiKey
+from tidings.domain.json_values import Json, check_storable
+from tidings.domain.problems import Fault, Forbidden, Invalid, Unauthorized
+from tidings.features.users import tokens
+from tidings.schema.faults import faults_of
+from tidings_functions.http.bodies import json_body, raw_body
+from tidings_functions.http.routing import BODY, CALL, RAW, Call, Raw, Route
+
+
+class Guard(BaseMiddlewareHandler[APIGatewayHttpResolver]):
+    def __init__(self, route: Route) -> None:
+        self._route = route
+
+    def handler(self, app: APIGatewayHttpResolver, next_middleware: NextMiddleware) -> Response[Any]:
+        route, event, call = self._route, app.current_event, None
+        with ExitStack() as scope:
+            if route.scopes is None:
+                raw = Raw(event.headers, event.get("rawQueryString") or "", raw_body(event))
+                if route.verify:
+                    route.verify(raw)
+                scope.callback(RAW.reset, RAW.set(raw))
+                body = self._body(app)
+            else:
+                key = _authenticated(event.headers.get("authorization", ""))
+                _authorize(route, key, app.context["_route_args"].get("id"))
+                _check_query(app)
+                if route.raw_limit:
+                    scope.callback(
+                        RAW.reset, RAW.set(Raw(event.headers, "", raw_body(event, route.raw_limit)))
+                    )
+                call = Call(current(), key, body := self._body(app))
+                scope.callback(CALL.reset, CALL.set(call))
+            scope.callback(BODY.reset, BODY.set(body))
+            try:
+                response = next_middleware(app)
+            except RequestValidationError as error:
+                model = inspect.get_annotations(route.function).get("body")
+                errors = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
+                raise Invalid(*faults_of(model, errors)) from None
+        if route.status == 204:
+            return Response(204, body="")
+        response.headers.update(call.reply_headers if call else {})
+        return response
+
+    def _body(self, app: APIGatewayHttpResolver) -> dict[str, Json]:
+        body = json_body(app.current_event) if app.context["_route"].dependant.body_params else {}
+        if not self._route.items_apart:
+            check_storable(body)
+        return body
+
+
+def _authorize(route: Route, key: ApiKey, in_path: str | None) -> None:
+    if key.user_id is not None:
+        if not (route.token == "any" or (route.token == "path" and in_path == key.user_id)):
+            raise Forbidden("forbidden", "a user's token opens only that user's own inbox and settings")
+    elif not key.has(*(scopes := route.scopes or ())):
+        raise Forbidden("forbidden", f"this needs a key with the scope {' or '.join(scopes)}")
+
+
+def _check_query(app: APIGatewayHttpResolver) -> None:
+    known = [parameter.alias for parameter in app.context["_route"].dependant.query_params]
+    if unknown := [name for name in app.current_event.query_string_parameters if name not in known]:
+        detail = f"unknown query parameter; this route takes {', '.join(known) or 'none'}"
+        raise Invalid(*(Fault((name,), detail) for name in unknown))
+
+
+def _authenticated(header: str) -> ApiKey:
+    scheme, _, presented = header.strip().partition(" ")
+    if scheme.lower() != "bearer" or not presented.strip():
+        raise Unauthorized("unauthorized", "send a key in the header `Authorization: Bearer KEY`")
+    presented = presented.strip()
+    if presented.startswith(f"{tokens.PREFIX}r."):
+        profile = tokens.holder(current(), presented)[0]
+        return ApiKey("", f"user {profile.user_id}", (), clock.now(), user_id=profile.user_id)
+    if (key := current().keys.matching(presented)) is None:
+        raise Unauthorized("unauthorized", "the key is unknown or has been revoked")
+    return key

@@ -1,0 +1,161 @@
+"""Jinja, set up for notifications: sandboxed, strict, and escaping for where a value lands."""
+
+import inspect
+import threading
+from collections.abc import Callable, Mapping
+from enum import Enum
+from functools import cache, lru_cache, wraps
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import ChainableUndefined, StrictUndefined, Template, Undefined
+from jinja2.exceptions import TemplateRuntimeError, UndefinedError
+from jinja2.filters import do_urlencode
+from markupsafe import Markup
+
+from tidings.catalog.templating import budget, filters, metering
+from tidings.catalog.templating.budget import Refusal
+from tidings.catalog.templating.filters import Reader
+from tidings.domain.json_values import Json
+
+MAX_OUTPUT = 1_000_000
+_COMPILING = threading.Lock()
+
+
+class Place(Enum):
+    TEXT = "text"
+    HTML = "html"
+    URL = "url"
+
+
+class _Null(ChainableUndefined):
+    """JSON's null. Python's None would come out of `upper` or `~` as the word."""
+
+    def __init__(self, when_called: Callable[..., Any] | None = None) -> None:
+        super().__init__(hint="a value is null; guard it with `if` or `default`")
+        self._when_called = when_called
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._when_called(*arguments, **options) if self._when_called else self
+
+    def __eq__(self, other: object) -> bool:
+        return other is None or isinstance(other, _Null)
+
+    def __hash__(self) -> int:
+        return hash(None)
+
+    def __repr__(self) -> str:
+        return "null"
+
+
+class Optional(dict[str, Json]):
+    """A dictionary in which a missing key is null, for what only some users have."""
+
+    def __missing__(self, key: str) -> _Null:
+        return _Null()
+
+
+class _Environment(metering.MeteredEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # `order.items` means the order's items, not the method of the dictionary that holds them.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        found = super().getattr(obj, attribute)
+        return _Null(found) if isinstance(obj, Optional) and inspect.isbuiltin(found) else found
+
+
+def for_templates(value: Json) -> Any:
+    if isinstance(value, Mapping):
+        kind = Optional if isinstance(value, Optional) else dict
+        return kind({key: for_templates(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return [for_templates(item) for item in value]
+    return _Null() if value is None else value
+
+
+def render(source: str, place: Place, names: Mapping[str, Any], reader: Reader | None = None) -> str:
+    names = {**names, filters.READER: reader or Reader()}
+    if place is Place.URL:
+        # A value that is the whole URL is already one.
+        pieces = _pieces(source.strip(), Place.TEXT, names)
+        return (pieces[0] if len(pieces) == 1 else "".join(_pieces(source, place, names))).strip()
+    return "".join(_pieces(source, place, names))
+
+
+@cache
+def environment(place: Place) -> metering.MeteredEnvironment:
+    finalize: Callable[[Any], Any] = _percent_encoded if place is Place.URL else _printable
+    made = _Environment(
+        undefined=StrictUndefined,
+        autoescape=place is Place.HTML,
+        finalize=finalize,
+    )
+    made.filters.update(filters.FILTERS)
+    made.filters = {name: _passing_null(function) for name, function in made.filters.items()}
+    made.tests["none"] = lambda value: value is None or isinstance(value, _Null)
+    made.policies["json.dumps_kwargs"] = {"default": _null_as_json}
+    if place is Place.URL:
+        made.filters["urlencode"] = lambda value: metering.made(Markup(do_urlencode(metering.read(value))))
+    return made
+
+
+def compiled(source: str, place: Place) -> Template:
+    with _COMPILING:  # or each thread of a first batch would compile it for itself
+        return _compiled(source, place)
+
+
+@lru_cache(maxsize=2048)
+def _compiled(source: str, place: Place) -> Template:
+    jinja = environment(place)
+    return jinja.metered(filters.with_values_kept(jinja.parse(source)))
+
+
+def _pieces(source: str, place: Place, names: Mapping[str, Any]) -> list[str]:
+    pieces: list[str] = []
+    length = 0
+    template = compiled(source, place)
+    try:
+        with budget.spending():
+            for piece in template.generate(names):
+                length += len(piece)
+                if length > MAX_OUTPUT:
+                    raise Refusal(f"renders to more than {MAX_OUTPUT:,} characters")
+                if piece:
+                    pieces.append(piece)
+    except RecursionError:
+        raise Refusal("calls itself too deeply; look for a macro or a recursive loop without end") from None
+    return pieces
+
+
+def _passing_null(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A filter that has no answer for null, such as `first` or `round`, gives null."""
+    position = 1 if hasattr(function, "jinja_pass_arg") else 0
+
+    @wraps(function)
+    def filtered(*arguments: Any, **options: Any) -> Any:
+        if not isinstance(value := arguments[position], _Null):
+            return function(*arguments, **options)
+        try:
+            result = function(*arguments, **options)
+        except (UndefinedError, TypeError):
+            return value
+        return value if isinstance(result, Undefined) else result
+
+    return filtered
+
+
+def _printable(value: Any) -> Any:
+    if callable(value) and not isinstance(value, Undefined):
+        raise TemplateRuntimeError(f"'{getattr(value, '__name__', '?')}' is a method here, not a value")
+    metering.printing(value)
+    return "" if value is None else value
+
+
+def _percent_encoded(value: Any) -> str:
+    value = _printable(value)
+    return value if isinstance(value, Markup) else quote(str(value), safe="")
+
+
+def _null_as_json(value: object) -> None:
+    if not isinstance(value, _Null):
+        raise TypeError(f"{type(value).__name__} is not JSON")

@@ -1,0 +1,57 @@
+"""Reading the numbers and moments that callers send as JSON or in a CSV cell."""
+
+import re
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from tidings.catalog.templating.filters import UnfitError
+
+MAX_DIGITS = 30  # on each side of the point
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?|\d*\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
+_DAY = r"\d{4}-\d\d-\d\d"
+_CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_INSTANT = rf"{_DAY}[T ]{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)?"
+# Seconds or milliseconds from 2001 to 2286. Any other length could be either, or a date such as 20270301.
+_EPOCH = r"\d{10}(\d{3})?(\.\d+)?"
+_MOMENTS = "needs a value such as 2027-03-01T09:30:00Z, 2027-03-01, or epoch time of 10 or 13 digits"
+
+
+def number(value: object) -> Decimal:
+    """A float is read as it is written, so 2.675 is not a little less than that."""
+    text = _text(value)
+    if not _NUMBER.fullmatch(text):
+        raise UnfitError(f"needs a number, or text such as 1234.50 with no grouping; it got {_kind(value)}")
+    if (found := Decimal(text)).adjusted() >= MAX_DIGITS:
+        raise UnfitError(f"takes at most {MAX_DIGITS} digits before the point")
+    return found
+
+
+def moment(value: object, zone: ZoneInfo) -> datetime | date | time:
+    """Only an instant is moved to the zone. What has no offset is taken to be there already."""
+    text = _text(value).upper()
+    try:
+        if re.fullmatch(_DAY, text):
+            return date.fromisoformat(text)
+        if re.fullmatch(_CLOCK, text):
+            return time.fromisoformat(text)
+        if re.fullmatch(_INSTANT, text):
+            found = datetime.fromisoformat(re.sub(r"(?<=[T ]\d\d:\d\d):60", ":59", text))  # a leap second
+            return found.astimezone(zone) if found.tzinfo else found.replace(tzinfo=zone)
+    except (ValueError, OverflowError):
+        raise UnfitError("got a date or time that does not exist") from None
+    if epoch := re.fullmatch(_EPOCH, text):
+        return datetime.fromtimestamp(float(text) / (1000 if epoch[1] else 1), UTC).astimezone(zone)
+    raise UnfitError(f"{_MOMENTS}; it got {_kind(value)}")
+
+
+def _text(value: object) -> str:
+    text = str(value).strip() if isinstance(value, str | int | float) else ""
+    return text if len(text) <= 2 * MAX_DIGITS + 2 else ""
+
+
+def _kind(value: object) -> str:
+    kinds = {bool: "true or false", str: "other text", dict: "an object", list: "a list"}
+    fallback = "another number" if isinstance(value, int | float) else "something else"
+    return next((name for kind, name in kinds.items() if isinstance(value, kind)), fallback)

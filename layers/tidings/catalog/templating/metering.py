@@ -1,0 +1,192 @@
+"""Jinja's sandbox, made to pay from a budget for all that a template does."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from functools import wraps
+from typing import Any
+
+from jinja2 import Template, Undefined, nodes
+from jinja2.compiler import CodeGenerator, Frame
+from jinja2.runtime import BlockReference, Context, LoopContext, Macro, markup_join, str_join
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace, generate_lorem_ipsum
+from jinja2.visitor import NodeTransformer
+
+from tidings.catalog.templating import forecasts
+from tidings.catalog.templating.budget import CURRENT, Budget, Value, fitting
+
+_STEPS_IN_A_CALL = 5
+# Filters that never go through their value, and those that go through text at the speed of a copy.
+_GLANCING = frozenset({"attr", "count", "d", "default", "first", "last", "length", "random"})
+_QUICK = frozenset(
+    {"capitalize", "center", "e", "escape", "forceescape", "indent", "lower", "replace", "safe", "string"}
+    | {"trim", "truncate", "upper"}
+)
+_GLANCING_TESTS = frozenset({"defined", "undefined", "none", "iterable", "mapping", "sequence", "string"})
+_ESCAPED_BYTES = 8  # allowed for each character that is printed
+
+
+def step(count: int) -> bool:
+    CURRENT.get().step(count)
+    return True
+
+
+def read(value: Value) -> Value:
+    CURRENT.get().read(value)
+    return value
+
+
+def made(value: Value) -> Value:
+    return CURRENT.get().made(value)
+
+
+def joined(context: Context, *values: object) -> str:
+    """The `~` operator."""
+    budget = CURRENT.get()
+    fitting(sum(map(budget.read, values)))
+    return budget.made((markup_join if context.eval_ctx.autoescape else str_join)(values))
+
+
+def printing(value: object) -> None:
+    if budget := CURRENT.get(None):  # else it is a constant, and no larger than its source
+        budget.allocate(budget.read(value) * _ESCAPED_BYTES)
+
+
+def direct(function: Callable[..., object], *arguments: nodes.Expr) -> nodes.Call:
+    """A call to one of our own functions, which no template can write."""
+    name = nodes.ImportedName(f"{function.__module__}.{function.__name__}")
+    return nodes.Call(name, list(arguments), [], None, None)
+
+
+class _Meters(NodeTransformer):
+    """Adds a meter wherever Jinja has no hook."""
+
+    def generic_visit(self, node: nodes.Node, *arguments: Any, **options: Any) -> nodes.Node:
+        repeats = isinstance(node, nodes.For | nodes.Macro | nodes.CallBlock | nodes.Block)
+        steps = nodes.Const(1 + sum(1 for _ in node.find_all(nodes.Node)) if repeats else 0)
+        super().generic_visit(node)
+        match node:
+            case nodes.For(test=nodes.Expr() as test):
+                node.test = nodes.And(direct(step, steps), test)
+            case nodes.For() | nodes.Macro() | nodes.CallBlock() | nodes.Block():
+                node.body.insert(0, nodes.ExprStmt(direct(step, steps), lineno=node.lineno))
+            case nodes.Concat():
+                return direct(joined, nodes.ContextReference(), *node.nodes)
+            case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load") | nodes.Getitem(arg=nodes.Slice()):
+                return direct(made, node)
+            case nodes.Compare() | nodes.Operand():
+                node.expr = direct(read, node.expr)
+        return node
+
+
+class _Generator(CodeGenerator):
+    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:  # noqa: N802
+        if not isinstance(node.node, nodes.ImportedName):
+            super().visit_Call(node, frame, forward_caller=forward_caller)
+            return
+        self.visit(node.node, frame)
+        self.write("(")
+        for argument in node.args:
+            self.visit(argument, frame)
+            self.write(", ")
+        self.write(")")
+
+
+class _Namespace(Namespace):
+    def __repr__(self) -> str:
+        return "<Namespace>"  # what it holds can change after it has been measured
+
+
+class MeteredEnvironment(ImmutableSandboxedEnvironment):
+    code_generator_class = _Generator
+    intercepted_binops = frozenset(ImmutableSandboxedEnvironment.default_binop_table)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(optimized=False, **options)
+        self.globals["namespace"] = _Namespace
+        self.filters = {name: _filter(name, function) for name, function in self.filters.items()}
+        self.tests = {name: _test(name, function) for name, function in self.tests.items()}
+
+    def metered(self, tree: nodes.Template) -> Template:
+        return self.from_string(_Meters().visit(tree).set_environment(self))
+
+    def concat(self, pieces: Iterable[str]) -> str:
+        """Gathers the output of a macro or a block."""
+        kept, size = [], 0
+        for piece in pieces:
+            size = fitting(size + len(piece))
+            kept.append(piece)
+        return made("".join(kept))
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        budget = CURRENT.get()
+        budget.step(1)
+        found = super().getitem(obj, read(argument))
+        # A filter's `attribute` comes this way, and could fetch what was not measured with its owner.
+        return found if isinstance(obj, dict | list | tuple) else budget.made(found)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        forecasts.operator(operator, read(left), read(right))
+        return made(super().call_binop(context, operator, left, right))
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        budget = CURRENT.get()
+        budget.step(_STEPS_IN_A_CALL + len(arguments) + len(options))
+        if isinstance(function, Macro | LoopContext | BlockReference | Undefined):  # these pay as they run
+            return super().call(context, function, *arguments, **options)
+        given = {name: value for name, value in options.items() if name not in ("_loop_vars", "_block_vars")}
+        arguments = _read_all(budget, arguments, given)
+        method = function if hasattr(function, "__self__") else getattr(function, "__wrapped__", None)
+        owner, name = getattr(method, "__self__", None), getattr(method, "__name__", "")
+        if not isinstance(owner, dict):
+            budget.read(owner)
+        if function is generate_lorem_ipsum:
+            forecasts.lipsum(*arguments, **given)
+        elif isinstance(owner, str) and name in ("format", "format_map"):
+            named = arguments[0] if name == "format_map" and arguments else given
+            forecasts.Formatting(self).vformat(owner, arguments, named)
+        elif isinstance(owner, str | bytes | int) and name in forecasts.METHODS:
+            forecasts.METHODS[name](owner, *arguments, **given)
+        result = budget.made(super().call(context, function, *arguments, **options))
+        if isinstance(owner, str | bytes) and isinstance(result, list | tuple):
+            budget.allocate(len(owner))  # the parts are new too
+        return result
+
+
+def _read_all(budget: Budget, arguments: Iterable[Any], options: Mapping[str, Any]) -> tuple[Any, ...]:
+    """What is lazy is drawn first, so that it can be measured."""
+    drawn = tuple(list(budget.drawn(each)) if isinstance(each, Iterator) else each for each in arguments)
+    fitting(sum(map(budget.read, (*drawn, *options.values()))))
+    return drawn
+
+
+def _filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    position = 1 if hasattr(function, "jinja_pass_arg") else 0
+
+    @wraps(function)
+    def metered(*arguments: Any, **options: Any) -> Any:
+        budget = CURRENT.get()
+        budget.step(_STEPS_IN_A_CALL + len(arguments) + len(options))
+        if name in _GLANCING:
+            return function(*arguments, **options)
+        value, *rest = _read_all(budget, arguments[position:], options)
+        if name not in _QUICK and isinstance(value, Sized) and not isinstance(value, Undefined):
+            budget.step(len(value))
+        if name in forecasts.FILTERS:
+            forecasts.FILTERS[name](value, *rest, **options)
+        result = function(*arguments[:position], value, *rest, **options)
+        return budget.drawn(result) if isinstance(result, Iterator) else budget.made(result)
+
+    return metered
+
+
+def _test(name: str, function: Any) -> Any:
+    @wraps(function)
+    def metered(*arguments: Any, **options: Any) -> Any:
+        step(_STEPS_IN_A_CALL)
+        for argument in (*arguments, *options.values()):
+            read(argument)
+        if name in forecasts.TESTS:
+            forecasts.TESTS[name](*arguments, **options)
+        return function(*arguments, **options)
+
+    return function if name in _GLANCING_TESTS else metered

@@ -1,0 +1,1 @@
+"""Campaigns: one type sent to a whole audience at a steady pace."""

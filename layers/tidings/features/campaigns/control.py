@@ -1,0 +1,198 @@
+"""Starting, pausing, resuming and cancelling a campaign."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from tidings import clock
+from tidings.catalog.catalog import Catalog, NotificationType
+from tidings.channels import CHANNELS
+from tidings.deployment import Deployment
+from tidings.domain.access import ApiKey
+from tidings.domain.audiences import Audience, AudienceStatus
+from tidings.domain.campaigns import Campaign
+from tidings.domain.ids import keyed_hash
+from tidings.domain.json_values import JsonObject
+from tidings.domain.lanes import Priority
+from tidings.domain.problems import Conflicting, Fault, Forbidden, Invalid, NotFound
+from tidings.domain.token_bucket import Rate
+from tidings.features.campaigns import tasks as campaign_tasks
+from tidings.features.imports import audiences
+from tidings.pipeline.accept import idempotency
+from tidings.pipeline.accept.decide import narrowed, offered_type
+from tidings.pipeline.catalogs import by_current_catalog
+from tidings.store.queues import Letter
+from tidings.topology import SWEEPS
+
+_BEFORE_ITS_AUDIENCE_GOES = timedelta(days=1)
+_CACHES_TURN = timedelta(seconds=2)
+
+
+@dataclass(frozen=True)
+class Order:
+    audience_id: str
+    type: str
+    params: JsonObject
+    channels: list[str] | None
+    start_at: datetime | None
+    expires_at: datetime | None
+    pace_seconds: int
+    body: JsonObject  # as the sender wrote it, to recognise a repeat by
+    idempotency_key: str | None
+
+
+def start(deployment: Deployment, key: ApiKey, order: Order) -> tuple[Campaign, bool]:
+    """Also says whether it is a repeat, which gets the first answer even if it would now be refused."""
+    root_key, repeatable = deployment.secrets.root_key(), order.idempotency_key
+    id_ = "c_" + (
+        keyed_hash(root_key, "campaign", key.sender, repeatable) if repeatable else secrets.token_urlsafe(16)
+    )
+    fingerprint, new = idempotency.fingerprint(deployment, order.body), None
+    if (campaign := deployment.campaigns.get(id_)) is None:
+        new = by_current_catalog(
+            deployment, lambda catalog: _planned(deployment, catalog, key, order, id_, fingerprint)
+        )
+        # In case this request dies once the campaign is stored.
+        campaign_tasks.wake(deployment, campaign_tasks.PACE, id_, clock.now() + timedelta(minutes=1))
+        campaign = deployment.campaigns.create(new)
+    if campaign.fingerprint != fingerprint:
+        raise idempotency.key_reused()
+    campaign_tasks.wake(deployment, campaign_tasks.PACE, id_, clock.now())
+    return campaign, campaign is not new
+
+
+def pause(deployment: Deployment, campaign_id: str) -> Campaign:
+    return _steered(
+        deployment, campaign_id, lambda old: replace(_live(old), paused=True).stalled(clock.now())
+    )
+
+
+def resume(deployment: Deployment, campaign_id: str) -> Campaign:
+    def change(old: Campaign) -> Campaign:
+        now = clock.now()
+        return replace(old, paused=False, resumed_at=now).going_on(now) if _live(old).paused else old
+
+    campaign = _steered(deployment, campaign_id, change)
+    _let_out(deployment)
+    return campaign
+
+
+def cancel(deployment: Deployment, campaign_id: str) -> Campaign:
+    def change(old: Campaign) -> Campaign:
+        return (
+            old if old.cancelled else replace(_live(old), cancelled=True, paused=False).stalled(clock.now())
+        )
+
+    return _steered(deployment, campaign_id, change)
+
+
+def unknown_campaign() -> NotFound:
+    return NotFound("unknown_campaign", "there is no such campaign, or it is no longer kept")
+
+
+def bulk_providers(deployment: Deployment, channel: str, own: Sequence[str] = ()) -> list[str]:
+    """Bulk uses the first provider for each country, or for each device the first that serves it."""
+    config = deployment.config
+    if CHANNELS[channel].routed_by_target:
+        return config.channels.get(channel, [])
+    countries = config.sms.allow_countries or (None, *config.sms.routes)
+    return list(
+        dict.fromkeys(name for each in countries for name in config.providers_to(channel, each, own)[:1])
+    )
+
+
+def _steered(deployment: Deployment, campaign_id: str, change: Callable[[Campaign], Campaign]) -> Campaign:
+    if (campaign := deployment.campaigns.change(campaign_id, change)) is None:
+        raise unknown_campaign()
+    for kind in (campaign_tasks.PACE, campaign_tasks.TALLY):
+        campaign_tasks.wake(deployment, kind, campaign_id, clock.now())
+    return campaign
+
+
+def _live(campaign: Campaign) -> Campaign:
+    if campaign.cancelled or campaign.completed_at:
+        raise Conflicting("campaign_ended", f"the campaign is {campaign.status(clock.now())}")
+    return campaign
+
+
+def _let_out(deployment: Deployment) -> None:
+    """What the pause parked, without waiting for the tick, once no worker still takes it for paused."""
+    shards, at = range(deployment.notifications.due_shards), clock.now() + _CACHES_TURN
+    deployment.queues.post(
+        [Letter(SWEEPS, {"priority": Priority.BULK.value, "shard": shard}, at) for shard in shards]
+    )
+
+
+def _planned(
+    deployment: Deployment, catalog: Catalog, key: ApiKey, order: Order, id_: str, fingerprint: str
+) -> Campaign:
+    now, audience = clock.now(), _ready(order.audience_id)
+    kind = _checked_type(catalog, key, order, audience)
+    channels = (
+        [name for name in narrowed(kind, order.channels) if name in kind.table.channels]
+        or order.channels
+        or []
+    )
+    rate = min([audience.size / max(order.pace_seconds, 1), *_provider_rates(deployment, kind, channels)])
+    start_at = clock.from_millis(clock.to_millis(max(order.start_at or now, now)))
+    if order.expires_at and order.expires_at <= start_at:
+        raise Invalid(Fault(("expiresAt",), "is not after the start"), code="already_expired")
+    ends_by = audience.kept_until - _BEFORE_ITS_AUDIENCE_GOES
+    if (ends_by - start_at).total_seconds() < audience.size / rate:
+        detail = f"at {rate:g} a second it would outlast its audience, and must end by {ends_by:%Y-%m-%d}"
+        raise Invalid(Fault(("startAt",), detail), code="too_far_ahead")
+    return Campaign(
+        id=id_,
+        sender=key.sender,
+        audience_id=audience.id,
+        type=kind.name,
+        params=order.params,
+        channels=order.channels,
+        catalog_version=catalog.version,
+        fingerprint=fingerprint,
+        size=audience.size,
+        pace_seconds=order.pace_seconds,
+        rate=rate,
+        created_at=now,
+        start_at=start_at,
+        expires_at=order.expires_at,
+        ends_by=min(ends_by, order.expires_at or ends_by),
+        origin=start_at,
+        flowed_at=now,
+    )
+
+
+def _ready(audience_id: str) -> Audience:
+    if (audience := audiences.get(audience_id)) is None:
+        raise Invalid(Fault(("audienceId",), "there is no such audience"), code="unknown_audience")
+    if audience.status is not AudienceStatus.READY:
+        raise Conflicting(
+            "audience_not_ready",
+            f"the audience is {audience.status}: {audience.reason or 'wait until it is ready'}",
+        )
+    return audience
+
+
+def _checked_type(catalog: Catalog, key: ApiKey, order: Order, audience: Audience) -> NotificationType:
+    if not key.may_send(order.type):
+        raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
+    kind = offered_type(catalog, order.type)
+    if kind.table.priority is Priority.URGENT:
+        raise Invalid(Fault(("type",), "is urgent, and a campaign goes as bulk"), code="urgent_type")
+    columns = {"userid", *audience.own_columns, *audience.columns}
+    in_columns = [name for name in kind.declared if audiences.fold(name) in columns]
+    kind.check_params({**dict.fromkeys(in_columns), **order.params})
+    return kind
+
+
+def _provider_rates(deployment: Deployment, kind: NotificationType, channels: Sequence[str]) -> list[float]:
+    """The slowest sets the pace, since which recipient needs which is not known beforehand."""
+    tables = (
+        deployment.config.providers[name]
+        for each in channels
+        for name in bulk_providers(deployment, each, kind.table.providers.get(each, ()))
+    )
+    return [
+        Rate(table["rate_per_second"]).pace(Priority.BULK) for table in tables if "rate_per_second" in table
+    ]

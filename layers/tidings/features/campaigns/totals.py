@@ -1,0 +1,78 @@
+"""The task that adds up a campaign's chunks, and completes it once every recipient is final."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import chain, islice
+
+from tidings import clock
+from tidings.domain.campaigns import Campaign, Chunk
+from tidings.domain.statuses import Status
+from tidings.features.campaigns import tasks as campaign_tasks
+from tidings.parallel import in_parallel
+from tidings.pipeline.tasks import Run
+from tidings.store import campaigns as store
+
+_PAUSES = timedelta(seconds=15), timedelta(minutes=10)
+_MISSED = timedelta(minutes=2)
+_AT_ONCE = 500
+
+
+def step(run: Run) -> datetime | None:
+    """One pass over the chunks, which goes on in the next run if it must."""
+    deployment, state, now = run.deployment, run.task.state, clock.now()
+    if (campaign := deployment.campaigns.get(run.task.args["id"])) is None:
+        return None
+    at, unfinished = state.get("at", 0), state.get("unfinished", 0)
+    counts, skipped = Counter[str](state.get("counts", {})), Counter[str](state.get("skipped", {}))
+    found = store.chunks(campaign, at)
+    while at < campaign.reached:
+        some = list(islice(found, _AT_ONCE))
+        stop = campaign.chunk_of(some[-1].start).stop if some else campaign.reached
+        missing = sorted(set(range(at, stop, campaign.chunk_size)) - {chunk.start for chunk in some})
+        _nudge(run, campaign, missing, some)
+        for chunk in some:
+            counts.update(chunk.counts)
+            skipped.update(chunk.skipped)
+        at, unfinished = stop, unfinished + len(missing) + sum(not chunk.final for chunk in some)
+        if not run.has_time():
+            run.remember({"at": at, "unfinished": unfinished, "counts": counts, "skipped": skipped})
+            return now
+    run.remember({})
+
+    over = campaign.is_over(now)
+    rest = Status.CANCELLED if campaign.cancelled else Status.EXPIRED if over else Status.SCHEDULED
+    counts[rest.value] += campaign.size - counts.total()
+    done = not unfinished and (over or at >= campaign.size)
+
+    def change(old: Campaign) -> Campaign:
+        completed_at = (old.completed_at or now) if done and old.reached <= at else None
+        return replace(old, counts=dict(+counts), skipped=dict(skipped), completed_at=completed_at)
+
+    campaign = deployment.campaigns.change(campaign.id, change) or campaign
+    if campaign.completed_at:
+        told = campaign.cancelled or all(
+            campaign_tasks.announce(deployment, campaign, each)
+            for each in ("Scheduled", "Started", "Completed")
+        )
+        return None if told else now + _PAUSES[0]
+    quiet_for = now - (campaign.stalled_at or min(now, campaign.starts(campaign.size)))
+    again = max(now, campaign.origin) + min(max(quiet_for / 4, _PAUSES[0]), _PAUSES[1])
+    return again if over else min(again, campaign.ends_by)
+
+
+def _nudge(run: Run, campaign: Campaign, missing: list[int], found: list[Chunk]) -> None:
+    """Wake the chunks that should have been heard from, and after a cancel all that have not ended."""
+    now = clock.now()
+    overdue = [
+        s
+        for s in missing
+        if campaign.is_over(now) or (not campaign.stalled_at and campaign.starts(s) < now - _MISSED)
+    ]
+    starts = list(chain(overdue, (chunk.start for chunk in found if campaign.cancelled and not chunk.final)))
+    for first in range(0, len(starts), _AT_ONCE):
+        if run.has_time():
+            in_parallel(
+                lambda start: campaign_tasks.wake_chunk(run.deployment, campaign, start, now),
+                starts[first : first + _AT_ONCE],
+            )

@@ -1,0 +1,1 @@
+"""Groups and digests: several notifications wait, and go as one message."""

@@ -1,0 +1,89 @@
+"""A user's digest schedules, and what the next digest would be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, time
+
+from tidings import clock
+from tidings.channels import CHANNELS
+from tidings.channels.base import RenderError
+from tidings.deployment import Deployment
+from tidings.domain import bundles
+from tidings.domain.digests import Every, Schedule
+from tidings.domain.ids import next_sequence
+from tidings.domain.json_values import JsonObject
+from tidings.domain.problems import Conflicting, Fault, Invalid, likely_fix
+from tidings.domain.users import Profile, User
+from tidings.features.digests.flush_digest import next_time
+from tidings.features.digests.ranking import Assembly
+from tidings.features.users.profiles import change_profile
+from tidings.store import waiting
+
+MORNING = time(8)
+
+
+@dataclass(frozen=True)
+class Preview:
+    channel: str
+    due_at: datetime
+    carried: JsonObject
+    content: JsonObject | None
+
+
+def digest_channels(deployment: Deployment) -> list[str]:
+    return [name for name in deployment.config.deployed if CHANNELS[name].digest_budget]
+
+
+def check_channel(deployment: Deployment, channel: str) -> None:
+    if channel not in (known := digest_channels(deployment)):
+        fault = Fault(("channel",), f"has no digests in this deployment; {likely_fix(channel, known)}")
+        raise Invalid(fault, code="unknown_channel")
+
+
+def with_schedule(
+    profile: Profile, channel: str, window: Every, at: time, weekday: int, zone: str | None
+) -> Profile:
+    """Saving the same again changes nothing, so a sync cannot make a user miss a digest that is due."""
+    old, new = profile.digests.get(channel), Schedule(window, at, weekday, zone, clock.now())
+    if old and replace(old, since=new.since, asked="") == new:
+        return profile
+    return replace(
+        profile, digests={**profile.digests, channel: replace(new, asked=old.asked if old else "")}
+    )
+
+
+def without_schedule(profile: Profile, channel: str) -> Profile:
+    return replace(profile, digests={name: each for name, each in profile.digests.items() if name != channel})
+
+
+def deliver_now(deployment: Deployment, user_id: str, channel: str) -> None:
+    asked = bundles.position(clock.now(), next_sequence())
+
+    def change(profile: Profile) -> Profile:
+        if channel not in profile.digests:
+            raise Conflicting("no_schedule", f"the user has no {channel} digest")
+        return replace(
+            profile, digests={**profile.digests, channel: replace(profile.digests[channel], asked=asked)}
+        )
+
+    change_profile(deployment, user_id, change)
+
+
+def previews(deployment: Deployment, user: User) -> Iterator[Preview]:
+    """For each schedule, scored as of the time when it is due."""
+    for channel in user.profile.digests:
+        due_at = next_time(deployment, user.profile, channel, clock.now()) or clock.now()
+        assembly = Assembly(deployment, user, channel, due_at)
+        carried = assembly.of(
+            each for each in waiting.for_digest(user.profile.user_id, channel) if each.at < due_at
+        )
+        if carried is None or carried["types"].keys() <= carried["unwanted"].keys():
+            yield Preview(channel, due_at, {"items": [], "types": {}}, None)
+            continue
+        try:
+            carried, content = assembly.fitted(carried)
+        except RenderError as error:
+            raise Invalid(
+                Fault((), f"the digest's {channel} template fails: {error}"), code="render_failed"
+            ) from None
+        yield Preview(channel, due_at, carried, content.as_json())

@@ -1,0 +1,1 @@
+"""Importing files: a campaign's audience, or users with their devices and suppressions."""

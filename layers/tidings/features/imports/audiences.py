@@ -1,0 +1,108 @@
+"""Making an audience, seeing its import through, and reading its recipients."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.audiences import Audience, AudienceStatus, Format, Recipient
+from tidings.domain.ids import keyed_hash
+from tidings.domain.json_values import JsonObject
+from tidings.domain.tasks import Task
+from tidings.features.imports.files import pages
+from tidings.features.imports.files.audience_rows import recipient_of
+from tidings.features.imports.files.csv_header import fold
+from tidings.features.imports.job import Import
+from tidings.pipeline import tasks
+from tidings.pipeline.accept import idempotency
+from tidings.store import audiences as store
+from tidings.store.audiences import get
+from tidings.store.objects import UPLOAD_URL_LIFE
+
+__all__ = ["KIND", "create", "fold", "get", "hurry", "recipients", "step", "upload_url"]
+
+KIND = "audience"
+# S3 checks a URL's age when an upload starts, and shows the object only when it has ended.
+WAIT_FOR_UPLOAD = UPLOAD_URL_LIFE + timedelta(hours=1)
+
+
+def create(
+    deployment: Deployment, sender: str, key: str | None, asked: JsonObject, kind: Format, file: bytes | None
+) -> tuple[Audience, bool]:
+    """Also says whether the request, which `asked` stands for, is a repeat. With no file, one is awaited."""
+    now = clock.now()
+    new = Audience(
+        new_id(deployment, "audience", sender, key),
+        AudienceStatus.UPLOADING if file is None else AudienceStatus.IMPORTING,
+        now,
+        kind,
+        idempotency.fingerprint(deployment, asked),
+        deployment.catalog(fresh=True).settings.phone_region,
+        upload_by=now + WAIT_FOR_UPLOAD if file is None else None,
+    )
+    if file is not None and not (key and get(new.id)):
+        deployment.objects.write(store.upload_key(new), file)
+    audience, is_repeat = keep_first(store.change, new)
+    if not audience.is_final:
+        _wake(deployment, audience)
+    return audience, is_repeat
+
+
+def new_id(deployment: Deployment, noun: str, sender: str, key: str | None) -> str:
+    root_key = deployment.secrets.root_key()
+    return f"{noun[0]}_{keyed_hash(root_key, noun, sender, key) if key else secrets.token_urlsafe(16)}"
+
+
+def keep_first(
+    change: Callable[[str, store.Change], Audience | None], new: Audience
+) -> tuple[Audience, bool]:
+    """Store it unless its request is a repeat, and say whether it was."""
+    is_repeat = False
+
+    def first_wins(old: Audience | None) -> Audience:
+        nonlocal is_repeat
+        is_repeat = old is not None
+        if old is None:
+            return new
+        if old.fingerprint != new.fingerprint:
+            raise idempotency.key_reused()
+        # The repeat's answer has a newly signed URL.
+        return replace(old, upload_by=new.upload_by) if old.status is AudienceStatus.UPLOADING else old
+
+    stored = change(new.id, first_wins) or new
+    return stored, is_repeat
+
+
+def upload_url(deployment: Deployment, audience: Audience) -> str:
+    return deployment.objects.upload_url(store.upload_key(audience))
+
+
+def hurry(deployment: Deployment, audience: Audience) -> None:
+    """Whoever asks after an audience has probably just uploaded its file."""
+    if audience.status is AudienceStatus.UPLOADING:
+        _wake(deployment, audience)
+
+
+def recipients(deployment: Deployment, audience: Audience, start: int, stop: int) -> list[Recipient]:
+    """Those from position `start` up to but without `stop`, which may lie past the end."""
+    if audience.status is not AudienceStatus.READY:
+        raise ValueError(f"audience {audience.id} is {audience.status}, not ready")
+    records = pages.records_across(
+        lambda part, *span: deployment.objects.read(store.part_key(audience, part), *span),
+        audience.parts,
+        start,
+        stop,
+    )
+    return [recipient_of(record, audience.columns) for record in records]
+
+
+def step(run: tasks.Run) -> datetime | None:
+    if (audience := get(run.task.args["audience_id"])) is None:
+        return None
+    return Import(run, audience).advance()
+
+
+def _wake(deployment: Deployment, audience: Audience) -> None:
+    tasks.wake(deployment, Task(f"{KIND}-{audience.id}", KIND, {"audience_id": audience.id}), clock.now())

@@ -1,0 +1,137 @@
+"""Making an import of users, and seeing it through: its file is read whole before anything is written."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from tidings import clock
+from tidings.catalog.catalog import Catalog
+from tidings.deployment import Deployment
+from tidings.domain.audiences import Audience, AudienceStatus, Format
+from tidings.domain.json_values import JsonObject
+from tidings.domain.tasks import Task
+from tidings.domain.user_imports import COUNTS, Entry, Stage, UserImport
+from tidings.features.imports import audiences
+from tidings.features.imports import shares as import_shares
+from tidings.features.imports.files.audience_rows import Records
+from tidings.features.imports.files.lines import File, Position
+from tidings.features.imports.files.user_rows import by_user, user_records
+from tidings.features.imports.job import LONGEST_IMPORT, TOO_SLOW, Import
+from tidings.pipeline import tasks
+from tidings.pipeline.accept import idempotency
+from tidings.store import user_imports as store
+from tidings.store.audiences import Change, upload_key
+
+KIND = "import"
+_READING_PERCENT = 10
+_WATCH_EVERY = timedelta(seconds=10)
+
+# Checks a line of JSON by a catalog, for an import that was made at a time.
+LineCheck = Callable[[str, Catalog, datetime], Entry]
+
+
+def create(
+    deployment: Deployment, sender: str, key: str | None, asked: JsonObject, file: bytes | None
+) -> tuple[Audience, bool]:
+    """As `audiences.create`."""
+    now, catalog = clock.now(), deployment.catalog(fresh=True)
+    new = UserImport(
+        audiences.new_id(deployment, KIND, sender, key),
+        AudienceStatus.UPLOADING if file is None else AudienceStatus.IMPORTING,
+        now,
+        Format.USERS,
+        idempotency.fingerprint(deployment, asked),
+        catalog.settings.phone_region,
+        upload_by=now + audiences.WAIT_FOR_UPLOAD if file is None else None,
+        catalog_version=catalog.version,
+    )
+    if file is not None and not (key and store.get(new.id)):
+        deployment.objects.write(upload_key(new), file)
+    job, is_repeat = audiences.keep_first(store.change, new)
+    if not job.is_final:
+        wake(deployment, job)
+    return job, is_repeat
+
+
+def wake(deployment: Deployment, job: Audience) -> None:
+    tasks.wake(deployment, Task(f"{KIND}-{job.id}", KIND, {"import_id": job.id}), clock.now())
+
+
+def progress(job: UserImport) -> tuple[int, dict[str, int]]:
+    """The percent, and the counts so far."""
+    shares = store.shares(job) if job.shares else []
+    counts = sum((Counter(share.counts) for share in shares), Counter[str]())
+    percent = job.percent
+    if shares and job.status is not AudienceStatus.READY:
+        percent += int(import_shares.part_done(job, shares) * (99 - _READING_PERCENT))
+    return percent, {name: counts[name] for name in COUNTS}
+
+
+def step(run: tasks.Run, check: LineCheck) -> datetime | None:
+    if (job := store.get(run.task.args["import_id"])) is None:
+        return None
+    reading = _Reading(run, job, check)
+    if again_at := reading.advance():
+        return again_at
+    if (job := store.get(job.id)) and not job.is_final:
+        if clock.now() > job.created_at + LONGEST_IMPORT:
+            reading.fail(TOO_SLOW)
+        elif again_at := _write(run, job):
+            return again_at
+    reading.discard_parts()
+    return None
+
+
+def _write(run: tasks.Run, job: UserImport) -> datetime | None:
+    """This task writes the first share, so that a small import needs no other."""
+    import_shares.start_others(run.deployment, job)
+    if again_at := import_shares.write(run, job, 0):
+        return again_at
+    if any(share.stage is not Stage.DONE for share in store.shares(job)):
+        return clock.now() + _WATCH_EVERY
+    store.change(job.id, lambda old: old and replace(old, status=AudienceStatus.READY, percent=100))
+    return None
+
+
+class _Reading(Import):
+    noun = KIND
+
+    def __init__(self, run: tasks.Run, job: UserImport, check: LineCheck) -> None:
+        super().__init__(run, job)
+        self._job, self._check = job, check
+
+    def discard_parts(self) -> None:
+        self._objects.discard([self._part_key(n) for n in range(len(self._done.parts) + 1)])
+
+    def _store(self, change: Change) -> Audience | None:
+        return store.change(self._job.id, change)
+
+    def _part_key(self, number: int) -> str:
+        return store.part_key(self._job, number)
+
+    def _records_in(self, file: File, start: Position | None) -> Records:
+        job = self._job
+        catalog = self._run.deployment.pinned_catalog(job.catalog_version)
+        return user_records(
+            file, start, job.phone_region, lambda line: self._check(line, catalog, job.created_at)
+        )
+
+    def _arranged(self, records: list[bytes]) -> list[bytes]:
+        return by_user(records)
+
+    def _counted(self, audience: Audience) -> Audience:
+        counted = super()._counted(audience)
+        return replace(counted, percent=counted.percent * _READING_PERCENT // 99)
+
+    def _ready(self, audience: Audience) -> Audience:
+        read = super()._ready(audience)
+        shares = import_shares.how_many(self._run.deployment, read.size)
+        return UserImport(
+            **{
+                **vars(read),
+                "status": AudienceStatus.IMPORTING,
+                "percent": _READING_PERCENT,
+                "shares": shares,
+            }
+        )

@@ -1,0 +1,82 @@
+"""Writing what an import has for one user. Each gives counts, and done twice it gives the same."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.suppressions import AddressState, Cause, Suppression
+from tidings.domain.user_imports import MADE_BY_IMPORT, Entry, UserImport, falls_short, merged
+from tidings.domain.users import MAX_DEVICES, Device, Profile, Target
+from tidings.features.users.profiles import change_profile
+from tidings.features.users.users import drop_surplus_devices
+from tidings.pipeline.checks import suppressions
+from tidings.store import devices, erasures, users
+from tidings.store import suppressions as addresses
+
+
+def suppress(deployment: Deployment, job: UserImport, entries: Sequence[Entry]) -> dict[str, int]:
+    """For an erased user too, as their own suppressions outlast them."""
+    given = [each for entry in entries for each in entry.suppressions]
+    for each in given:
+        at = job.created_at if each["at"] is None else clock.from_millis(each["at"])
+        new = Suppression(Cause(each["cause"]), at, suppressions.BY_IMPORT, each["scope"], each["stop"])
+        key = suppressions.address_key(deployment, each["channel"], Target(each["address"])) or ""
+        addresses.change(key, partial(AddressState.having, new=new))
+    return {"suppressions": len(given)}
+
+
+def write_user(deployment: Deployment, job: UserImport, entries: Sequence[Entry]) -> dict[str, int]:
+    if not (user_id := entries[0].profile.user_id):
+        return {}
+    root_key = deployment.secrets.root_key()
+    erased_at = erasures.erased_at(root_key, user_id)
+    # No line is dated later than its import, so this leaves none of a user who was erased since.
+    if entries := [each for each in entries if not erased_at or each.at > clock.to_millis(erased_at)]:
+        is_kept = _write_profile(deployment, job, entries)
+        count = _write_devices(root_key, user_id, entries)
+        if (latest := erasures.erased_at(root_key, user_id)) == erased_at:
+            return {"users": 1, "devices": count, "kept": is_kept}
+        erased_at = latest
+    _take_back(user_id, clock.to_millis(erased_at or job.created_at))
+    return {"erased": 1}
+
+
+def _write_profile(deployment: Deployment, job: UserImport, entries: Sequence[Entry]) -> bool:
+    """Whether something stored was kept in place of what the file says."""
+    blank = Profile(entries[0].profile.user_id)
+    wanted = reduce(merged, entries, blank)
+
+    def change(stored: Profile) -> Profile:
+        if stored.generation is None:
+            stored = replace(stored, changed_at={MADE_BY_IMPORT: clock.to_millis(job.created_at)})
+        after = reduce(merged, entries, stored)
+        for entry in entries:  # the address that they unsubscribed at may not be the one that stands
+            suppressions.carry_over(deployment, entry.profile, after)
+        return after
+
+    return falls_short(change_profile(deployment, blank.user_id, change, dated=True), wanted)
+
+
+def _write_devices(root_key: bytes, user_id: str, entries: Sequence[Entry]) -> int:
+    given = sorted((each for entry in entries for each in entry.devices), key=lambda d: d["last_seen_at"])
+    newest = list({each["token"]: each for each in given}.values())
+    newest = sorted(newest, key=lambda each: each["last_seen_at"])[-MAX_DEVICES:]
+    for each in newest:
+        fields = {**each, "last_seen_at": clock.from_millis(each["last_seen_at"])}
+        devices.adopt(Device(devices.device_id(root_key, user_id, each["token"]), user_id, **fields))
+    if newest and (user := users.get(user_id)):
+        drop_surplus_devices(user)
+    return len(newest)
+
+
+def _take_back(user_id: str, erased_at: int) -> None:
+    """What was written while the user was being erased. Whoever has had the id since keeps theirs."""
+    user = users.get(user_id)
+    if user and user.profile.changed_at.get(MADE_BY_IMPORT, erased_at + 1) > erased_at:
+        return
+    for device_id in users.device_ids(user_id):
+        devices.remove(device_id)
+    if user and user.profile.generation:
+        users.delete_profile(user_id, user.profile.generation)

@@ -1,0 +1,110 @@
+"""An activity, and the task that reminds its target's subscribers a page at a time."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
+
+from tidings import clock
+from tidings.catalog.catalog import Catalog
+from tidings.deployment import Deployment
+from tidings.domain import bundles
+from tidings.domain.access import ApiKey, Scope
+from tidings.domain.json_values import JsonObject, within_limits
+from tidings.domain.problems import Fault, Forbidden, Invalid, Unavailable
+from tidings.domain.subscriptions import Subscription
+from tidings.domain.tasks import Task
+from tidings.domain.users import Profile
+from tidings.features.imports.files.csv_header import fold
+from tidings.features.inbox.subscriptions import check_names
+from tidings.inbox_provider import new_id
+from tidings.pipeline import tasks
+from tidings.pipeline.accept.accept import accept
+from tidings.pipeline.accept.request import Request
+from tidings.pipeline.catalogs import by_current_catalog
+from tidings.store import subscriptions, users
+
+KIND = "activity"
+PAGE = 100
+_INDEX_LAG = timedelta(seconds=10)
+_ABOUT = ("actor", "action", "target_type", "target")
+
+
+def post(
+    deployment: Deployment, key: ApiKey, activity_id: str, fields: JsonObject, params: JsonObject
+) -> None:
+    """`fields` are those of the activity, which fill the parameters that its type declares."""
+    actor = users.get(fields["actor"])
+    given = {fold(name): value for name, value in fields.items() if value is not None}
+    given["actorname"] = (actor.profile.name if actor else None) or fields["actor"]
+
+    def judged(catalog: Catalog) -> JsonObject:
+        actions = catalog.settings.subscriptions.actions
+        check_names("action", [fields["action"]], actions, "unknown_action")
+        if (action := actions[fields["action"]]).target_types is not None:
+            check_names("targetType", [fields["target_type"]], action.target_types, "unknown_target_type")
+        if not key.may_send(action.type):
+            raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
+        kind = catalog.type(action.type)
+        filled = {**{name: given[fold(name)] for name in kind.declared if fold(name) in given}, **params}
+        kind.check_params(filled)
+        try:
+            return {"type": kind.name, "params": within_limits(filled), "catalog": catalog.version}
+        except ValueError as error:
+            raise Invalid(Fault(("params",), f"with the activity's own fields it {error}")) from None
+
+    args = {**by_current_catalog(deployment, judged), "sender": key.sender, "position": new_id()}
+    args["about"] = {name: fields[name] for name in _ABOUT}
+    tasks.wake(deployment, Task(f"{KIND}-{activity_id}", KIND, args), clock.now())
+
+
+def step(run: tasks.Run) -> datetime | None:
+    """A reminder's key follows from the activity and the user, so a page can be done twice."""
+    args, state = run.task.args, run.task.state
+    about, happened_at = args["about"], bundles.time_of(args["position"])
+    keys = subscriptions.followers(
+        about["target_type"], about["target"], state.get("after", ""), args["position"]
+    )
+    began = clock.now()
+    while page := list(islice(keys, PAGE)):
+        _remind(run, subscriptions.read(page))
+        run.remember({**run.task.state, "after": page[-1].s3})
+        if not run.has_time():
+            return clock.now()
+    if state.get("again") or (began > happened_at + _INDEX_LAG and not state):
+        return None
+    # Someone who subscribed a moment before may not have been in the index yet.
+    run.remember({"again": True, "after": bundles.position(happened_at - _INDEX_LAG, "")})
+    return happened_at + _INDEX_LAG
+
+
+def _remind(run: tasks.Run, found: list[Subscription]) -> None:
+    deployment, args = run.deployment, run.task.args
+    settings, action = (
+        deployment.pinned_catalog(args["catalog"]).settings.subscriptions,
+        args["about"]["action"],
+    )
+
+    def is_wanted(subscription: Subscription, profile: Profile) -> bool:
+        return profile.generation == subscription.generation and profile.actions.get(
+            action, settings.actions[action].default
+        )
+
+    requests = [
+        Request(
+            user_id=each.user_id,
+            type=args["type"],
+            params=args["params"],
+            body={},
+            idempotency_key=f"{run.task.id} {each.user_id}",
+            origin=KIND,
+            catalog_version=args["catalog"],
+            activity=args["about"],
+            wanted_by=partial(is_wanted, each),
+        )
+        for each in found
+        if each.user_id != args["about"]["actor"]
+        and each.hears_of(action, args["position"], settings.reasons)
+    ]
+    for answer in accept(deployment, ApiKey("", args["sender"], (Scope.SEND,), clock.now()), requests):
+        if isinstance(answer, Unavailable):
+            raise answer

@@ -1,0 +1,49 @@
+"""Announcing to everyone: one write, and a task that tells the open sockets to look."""
+
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.inbox import KEPT_FOR, Announcement, InboxItem
+from tidings.domain.problems import Fault, Invalid
+from tidings.domain.tasks import Task
+from tidings.parallel import in_parallel
+from tidings.pipeline import tasks
+from tidings.store import sockets
+from tidings.store.announcements import CACHED_FOR
+
+KIND = "announce"
+_AT_ONCE = 100
+
+
+def announce(deployment: Deployment, item: InboxItem, expires_at: datetime | None) -> None:
+    now = clock.now()
+    if expires_at and expires_at <= now:
+        raise Invalid(Fault(("expiresAt",), "has already passed"), code="already_expired")
+    # A repeat whose first try stored it and then failed. One that races the first is a single item anyway,
+    # since an inbox takes each source once.
+    if not any(each.item.source == item.source for each in deployment.announcements.live(fresh=True)):
+        deployment.announcements.add(Announcement(item, min(expires_at or now + KEPT_FOR, now + KEPT_FOR)))
+    every_instance_has_it = now + CACHED_FOR
+    tasks.wake(deployment, Task(f"{KIND}-{item.source}", KIND, {}), every_instance_has_it)
+
+
+def step(run: tasks.Run) -> datetime | None:
+
+    def tell(socket_id: str) -> None:
+        with suppress(BotoCoreError, ClientError):  # its client catches up when it next asks
+            run.deployment.inboxes.post(socket_id, b'{"type":"announcement"}')
+
+    state = run.task.state
+    for shard in range(state.get("shard", 0), sockets.SHARDS):
+        ids = sockets.every_id(shard, state.get("after", "") if shard == state.get("shard") else "")
+        while some := list(islice(ids, _AT_ONCE)):
+            in_parallel(tell, some)
+            if not run.has_time():
+                run.remember({"shard": shard, "after": some[-1]})
+                return clock.now()
+    return None

@@ -1,0 +1,104 @@
+"""Reading and tidying an inbox, and writing to one directly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain import bundles
+from tidings.domain.inbox import MOST_COUNTED, InboxItem, Kind
+from tidings.domain.lanes import INBOX
+from tidings.domain.problems import NotFound
+from tidings.domain.receipts import Signal
+from tidings.domain.users import Profile
+from tidings.parallel import in_parallel
+from tidings.pipeline.receipts import record_report
+from tidings.store.inbox_items import InboxItems
+
+_LONGEST_SEARCH = 1000
+_SEARCH_PAGE = 200
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[InboxItem]
+    unread_count: int
+    cursor: str | None
+
+
+def read(
+    deployment: Deployment,
+    profile: Profile,
+    limit: int,
+    cursor: str | None,
+    kind: Kind | None,
+    unread: bool | None,
+) -> Page:
+    """Newest first. A search that finds little stops early, with a cursor to go on from."""
+    inbox, mark = _up_to_date(deployment, profile)
+    searching = kind is not None or unread is False
+    items: list[InboxItem] = []
+    next_cursor = None
+    newest = inbox.newest(cursor, mark, unread=unread, page_size=_SEARCH_PAGE if searching else limit + 3)
+    for seen, item in enumerate(newest, 1):
+        if kind in (None, item.kind) and unread in (None, not item.read):
+            if len(items) == limit:
+                next_cursor = items[-1].id
+                break
+            items.append(item)
+        if seen == _LONGEST_SEARCH:
+            next_cursor = item.id
+            break
+    return Page(items, inbox.unread_count(mark), next_cursor)
+
+
+def mark_read(deployment: Deployment, profile: Profile, item_ids: Sequence[str] | None) -> int:
+    """None means all. Returns the count of what is left unread."""
+    inbox, mark = _up_to_date(deployment, profile)
+    if item_ids is None:
+        items = list(islice(inbox.newest(None, mark, unread=True, page_size=MOST_COUNTED + 1), MOST_COUNTED))
+        # Up to the newest that is there, and not up to now: one that is being written has not been seen.
+        mark = (
+            inbox.change_state(lambda old: replace(old, mark=max(old.mark, items[0].id))).mark
+            if items
+            else mark
+        )
+    else:
+        items = list(filter(None, in_parallel(inbox.mark_read, list(dict.fromkeys(item_ids)))))
+    if items:
+        deployment.inboxes.tell(inbox, {"type": "changed"})
+    records = deployment.notifications.get_many(filter(None, (item.notification_id for item in items)))
+    in_parallel(lambda record: record_report(deployment, record, Signal.SEEN, INBOX), records)
+    return inbox.unread_count(mark)
+
+
+def delete(deployment: Deployment, profile: Profile, item_id: str) -> None:
+    inbox, _ = _up_to_date(deployment, profile)
+    if not inbox.delete(item_id):
+        raise NotFound("unknown_item", "there is no such item in this inbox")
+    deployment.inboxes.tell(inbox, {"type": "changed"})
+
+
+def _up_to_date(deployment: Deployment, profile: Profile) -> tuple[InboxItems, str]:
+    """The inbox and its mark, once new announcements are in it and expired ones are out."""
+    inbox, now = deployment.inboxes.of(profile.user_id, profile.generation), clock.to_millis(clock.now())
+    state = inbox.state()
+    joined = bundles.position(profile.created_at or clock.now(), profile.generation or "")
+    new = [
+        each
+        for each in deployment.announcements.live()
+        if each.item.id > joined and each.item.id not in state.pulled
+    ]
+    expired = [item_id for item_id, until in state.pulled.items() if until <= now]
+    if not (new or expired):
+        return inbox, state.mark
+    in_parallel(lambda each: inbox.add(each.item), new)
+    in_parallel(inbox.delete, expired)
+    pulled = {each.item.id: clock.to_millis(each.expires_at) for each in new}
+    state = inbox.change_state(
+        lambda old: replace(
+            old, pulled={k: v for k, v in {**old.pulled, **pulled}.items() if k not in expired}
+        )
+    )
+    return inbox, state.mark

@@ -1,0 +1,78 @@
+"""Following a thing, and choosing which actions to hear of."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from tidings.catalog.catalog import Catalog
+from tidings.deployment import Deployment
+from tidings.domain.problems import Fault, Invalid, likely_fix
+from tidings.domain.subscriptions import EVERY_ACTION, Subscription
+from tidings.domain.users import Profile
+from tidings.features.users.profiles import change_profile
+from tidings.inbox_provider import new_id
+from tidings.pipeline.catalogs import by_current_catalog
+from tidings.store import subscriptions
+
+
+def subscribe(
+    deployment: Deployment,
+    user_id: str,
+    target_type: str,
+    target: str,
+    reasons: Sequence[str],
+    actions: Sequence[str],
+) -> Subscription:
+    """Creates the user if need be. With no reason and no action, it is for every action."""
+
+    def judge(catalog: Catalog) -> None:
+        settings = catalog.settings.subscriptions
+        check_names("reasons", reasons, settings.reasons, "unknown_reason")
+        check_names("actions", actions, settings.actions, "unknown_action")
+        if all(each.target_types is not None for each in settings.actions.values()):
+            known = {name for each in settings.actions.values() for name in each.target_types or ()}
+            check_names("targetType", [target_type], known, "unknown_target_type")
+
+    by_current_catalog(deployment, judge)
+    profile, now = change_profile(deployment, user_id, lambda same: same), new_id()
+
+    def change(old: Subscription | None) -> Subscription:
+        return Subscription(
+            user_id,
+            profile.generation or "",
+            target_type,
+            target,
+            {name: old.reasons.get(name, now) if old else now for name in reasons},
+            {
+                name: old.actions.get(name, now) if old else now
+                for name in actions or ([] if reasons else [EVERY_ACTION])
+            },
+        )
+
+    return subscriptions.change(profile, target_type, target, change) or change(None)
+
+
+def unsubscribe(profile: Profile, target_type: str, target: str) -> None:
+    subscriptions.change(profile, target_type, target, lambda _: None)
+
+
+def configure(deployment: Deployment, user_id: str, actions: Mapping[str, bool]) -> Profile:
+    by_current_catalog(
+        deployment,
+        lambda c: check_names("actions", actions, c.settings.subscriptions.actions, "unknown_action"),
+    )
+    return change_profile(deployment, user_id, lambda profile: replace(profile, actions=actions))
+
+
+def config_of(catalog: Catalog, profile: Profile) -> dict[str, bool]:
+    return {
+        name: profile.actions.get(name, each.default)
+        for name, each in catalog.settings.subscriptions.actions.items()
+    }
+
+
+def check_names(field: str, names: Iterable[str], known: Collection[str], code: str) -> None:
+    for name in names:
+        if name not in known:
+            raise Invalid(
+                Fault((field,), f"'{name[:100]}' is not in the catalog; {likely_fix(name, known)}"), code=code
+            )

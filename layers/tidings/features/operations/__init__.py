@@ -1,0 +1,1 @@
+"""What an operator needs: API keys and the backlog of each lane."""

@@ -1,0 +1,127 @@
+"""What a person can see and change through the link in their mail."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from tidings import clock
+from tidings.catalog.catalog import Catalog
+from tidings.catalog.render import readable
+from tidings.channels import CHANNELS
+from tidings.deployment import Deployment
+from tidings.domain import consent
+from tidings.domain.links import Link
+from tidings.domain.locales import fallbacks
+from tidings.domain.problems import NotFound
+from tidings.domain.suppressions import DIGESTS, EVERYTHING, Cause, Suppression, category_scope
+from tidings.domain.users import Addresses, Profile
+from tidings.features.digests import schedules
+from tidings.features.users.profiles import change_profile
+from tidings.pipeline.checks.suppressions import BY_LINK, address_key
+from tidings.store import suppressions, users
+
+_UNDO_FOR = timedelta(hours=1)
+_TITLES = {EVERYTHING: "Everything optional", DIGESTS: "Digests and all that they gather"}
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    title: str
+    channels: Mapping[str, bool]  # on or off, for each that it is sent on
+
+
+@dataclass(frozen=True)
+class Choices:
+    deployment: Deployment
+    link: Link
+
+    def profile(self) -> Profile | None:
+        """None unless the link went to an address that is still this very user's."""
+        link = self.link
+        user = users.get(link.user_id) if link.user_id else None
+        if user is None or user.profile.generation != link.generation:
+            return None
+        own = CHANNELS[link.channel].targets(user, Addresses(), ())
+        keys = [address_key(self.deployment, link.channel, target) for target in own]
+        return user.profile if link.address_key in keys else None
+
+    def unsubscribed(self) -> list[str]:
+        """The scopes. A STOP is the carrier's to undo, and a bounce or complaint the operator's."""
+        found = suppressions.get(self.link.address_key).suppressions
+        return [each.scope for each in found if each.cause is Cause.UNSUBSCRIBED and not each.stop]
+
+    def unsubscribe(self) -> None:
+        """From an old mail too: it reaches the address that the user has now."""
+        new = Suppression(Cause.UNSUBSCRIBED, clock.now(), BY_LINK, self.link.scope)
+        for key in (self.link.address_key, *self._newer_addresses()):
+            suppressions.change(key, lambda state: state.having(new))
+
+    def resubscribe(self, scope: str) -> None:
+        """At a newer address it only undoes what it has just done: an old mailbox may be a stranger's."""
+        kind = Suppression(Cause.UNSUBSCRIBED, clock.now(), BY_LINK, scope).kind
+        found = suppressions.get(self.link.address_key).suppressions
+        for each in (each for each in found if each.kind == kind and not each.stop):
+            for key in self._newer_addresses() if clock.now() - each.at < _UNDO_FOR else ():
+                if each in suppressions.get(key).suppressions:
+                    suppressions.change(key, lambda state: state.without(kind))
+            suppressions.change(self.link.address_key, lambda state: state.without(kind))
+
+    def _newer_addresses(self) -> list[str]:
+        link = self.link
+        user = users.get(link.user_id) if link.user_id else None
+        if user is None or user.profile.generation != link.generation:
+            return []
+        own = CHANNELS[link.channel].targets(user, Addresses(), ())
+        keys = (address_key(self.deployment, link.channel, target) for target in own)
+        return [key for key in keys if key and key != link.address_key]
+
+    def categories(self, profile: Profile) -> list[Category]:
+        catalog, unsubscribed = self.deployment.catalog(), self.unsubscribed()
+        kinds = [kind for kind in map(catalog.type, catalog.type_names) if not kind.table.mandatory]
+        found = []
+        for name, table in catalog.settings.categories.items():
+            topic = consent.Topic("", name, opt_in=not table.default)
+            used = dict.fromkeys(
+                channel for kind in kinds if kind.table.category == name for channel in kind.channels
+            )
+            stopped = self.link.channel if category_scope(name) in unsubscribed else None
+            channels = {c: c != stopped and not consent.opt_out(profile.preferences, topic, c) for c in used}
+            if channels:
+                found.append(Category(name, title_of(catalog, category_scope(name), profile), channels))
+        return found
+
+    def digest_channels(self) -> list[str]:
+        """Those on which the catalog has something to digest."""
+        catalog = self.deployment.catalog()
+        used = {
+            c for kind in map(catalog.type, catalog.type_names) if kind.table.digest for c in kind.channels
+        }
+        return [channel for channel in schedules.digest_channels(self.deployment) if channel in used]
+
+    def save(self, switches: Mapping[tuple[str, str], bool], change: Callable[[Profile], Profile]) -> None:
+        """`switches` are by category and channel, and only those that the person changed."""
+
+        def changed(profile: Profile) -> Profile:
+            if profile.generation != self.link.generation:  # erased this moment, and not to be made again
+                raise NotFound("unknown_user", "there is no such user")
+            categories = {name: dict(each) for name, each in profile.preferences.categories.items()}
+            for (name, channel), wanted in switches.items():
+                categories.setdefault(name, {})[channel] = wanted
+            return change(replace(profile, preferences=replace(profile.preferences, categories=categories)))
+
+        change_profile(self.deployment, self.link.user_id or "", changed)
+        for (name, channel), wanted in switches.items():
+            if wanted and channel == self.link.channel:
+                self.resubscribe(category_scope(name))
+
+
+def title_of(catalog: Catalog, scope: str, profile: Profile | None) -> str:
+    kind, _, name = scope.partition(":")
+    if scope in _TITLES:
+        return _TITLES[scope]
+    titles = (
+        category.title if kind == "category" and (category := catalog.settings.categories.get(name)) else {}
+    )
+    languages = [*fallbacks(profile.language if profile else None, catalog.settings.language), "und"]
+    return next((titles[tag] for tag in languages if tag in titles), readable(name))

@@ -1,0 +1,1 @@
+"""Users: their profiles, devices and tokens, and exporting or erasing them."""

@@ -1,0 +1,98 @@
+"""Erasing a user. Sends stop with the profile. Their records are swept twice, since the index lags."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain import bundles, ids
+from tidings.domain.endings import stub
+from tidings.domain.notification import Notification
+from tidings.domain.tasks import Task
+from tidings.features.users import retiming
+from tidings.parallel import in_parallel
+from tidings.pipeline import effects, tasks
+from tidings.pipeline.deliver import captures
+from tidings.store import devices, erasures, subscriptions, users
+from tidings.store.table import Item, keys_under
+
+KIND = "erase"
+_AT_ONCE = 100
+_SECOND_SWEEP = timedelta(minutes=2)  # longer than any function that may still be writing for the user
+
+
+def erase(deployment: Deployment, user_id: str) -> None:
+    """For an id with no profile too: a `to` leaves records under it."""
+    now, user = clock.now(), users.get(user_id)
+    generation = user.profile.generation if user else None
+    args = {"user_id": user_id, "generation": generation, "at": clock.to_millis(now)}
+    erasures.note(deployment.secrets.root_key(), user_id, now)
+    tasks.wake(deployment, Task(f"{KIND}-{ids.random_token()}", KIND, args), now)
+    _remove_profile(deployment, user_id, generation)
+    newest = islice(deployment.notifications.every_one_of(user_id, None), _AT_ONCE)
+    _stub(deployment, deployment.notifications.get_many((id_ for _, id_ in newest), or_expired=True))
+
+
+def step(run: tasks.Run) -> datetime | None:
+    deployment, args, state = run.deployment, run.task.args, run.task.state
+    _remove_profile(deployment, args["user_id"], args["generation"])
+
+    def was_theirs(record: Notification) -> bool:
+        if record.generation is not None and record.generation == args["generation"]:
+            return True
+        return clock.to_millis(record.created_at) < int(args["at"])
+
+    found = deployment.notifications.every_one_of(args["user_id"], state.get("cursor"))
+    while some := list(islice(found, _AT_ONCE)):
+        records = deployment.notifications.get_many((id_ for _, id_ in some), or_expired=True)
+        _stub(deployment, [record for record in records if was_theirs(record)])
+        if not run.has_time():
+            run.remember({**state, "cursor": some[-1][0]})
+            return clock.now()
+    rows = _other_rows(deployment, args["user_id"], args["generation"], int(args["at"]))
+    while doomed := list(islice(rows, _AT_ONCE)):
+        in_parallel(Item.delete, doomed)
+        if not run.has_time():
+            return clock.now()
+    if state.get("swept"):
+        return None
+    run.remember({"swept": True})
+    return clock.now() + _SECOND_SWEEP
+
+
+def _other_rows(deployment: Deployment, user_id: str, generation: str | None, at: int) -> Iterator[Item]:
+    """Their inbox, their subscriptions, the private messages that they wrote, and what was captured."""
+    if generation:
+        yield from keys_under(deployment.inboxes.of(user_id, generation).key)
+        yield from keys_under(users.user_key(user_id), subscriptions.prefix(generation))
+    for listed in (deployment.inboxes.author_key(user_id), captures.user_key(deployment, user_id)):
+        yield from Item.listed.query(listed, Item.s3 < f"{at + 1:014d}")
+
+
+def _remove_profile(deployment: Deployment, user_id: str, generation: str | None) -> None:
+    user = users.get(user_id)
+    if user and user.profile.generation != generation:  # someone has the id again
+        return
+    # Devices first, or a crash in between would leave them to whoever has the id next.
+    for device_id in users.device_ids(user_id):
+        devices.remove(device_id)
+    if generation:
+        users.delete_profile(user_id, generation)
+    deployment.tasks.change(retiming.task_of(user_id).id, lambda _: None)
+
+
+def _stub(deployment: Deployment, records: list[Notification]) -> None:
+    def erased(record: Notification) -> None:
+        left = deployment.notifications.change(
+            record, lambda old: None if old.is_stub else stub(old, clock.now())
+        )
+        effects.follow_up(deployment, left)
+
+    # A bundle's task names the user, and ends when it finds nothing waiting.
+    whole = [record for record in records if not record.is_stub]
+    woken = {(each.user_id, d.buffer.bundle) for each in whole for d in each.deliveries if d.buffer}
+    woken |= {(each.user_id, each.carried["bundle"]) for each in whole if each.carried}
+    for user_id, bundle in sorted(woken):
+        tasks.wake(deployment, bundles.task_of(user_id, bundle), clock.now() + _SECOND_SWEEP)
+    in_parallel(erased, records)

@@ -1,0 +1,41 @@
+"""Changing a profile, with all that follows from the change."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.users import Profile
+from tidings.features.users import retiming
+from tidings.log import log_error
+from tidings.pipeline.checks import suppressions
+from tidings.store import users
+
+_RETIMED_AT_ONCE = 100
+
+
+def change_profile(
+    deployment: Deployment, user_id: str, change: Callable[[Profile], Profile], *, dated: bool = False
+) -> Profile:
+    """Creates the user if need be. For `dated`, see `users.change`."""
+    moves = False
+
+    def changed(before: Profile) -> Profile:
+        nonlocal moves
+        after = change(before)
+        if after.time_zone != before.time_zone:
+            moved = {c: replace(s, since=clock.now()) for c, s in after.digests.items() if s.zone is None}
+            after = replace(after, digests={**after.digests, **moved})
+        if before.generation is not None:
+            suppressions.carry_over(deployment, before, after)
+            if moves := retiming.is_needed(before, after):
+                retiming.promise(deployment, user_id)
+        return after
+
+    profile = users.change(user_id, changed, dated=dated)
+    if moves:
+        try:
+            retiming.retime(deployment, profile, _RETIMED_AT_ONCE)
+        except Exception as error:
+            log_error("retiming left to its task", error)
+    return profile

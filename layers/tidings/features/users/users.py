@@ -1,0 +1,71 @@
+"""Keeping a user's profile, preferences and devices."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tidings.catalog.catalog import Catalog
+from tidings.deployment import Deployment, current
+from tidings.domain.addresses import phone_number
+from tidings.domain.problems import Fault, Invalid, Location, NotFound, likely_fix
+from tidings.domain.users import MAX_DEVICES, Device, Preferences, User
+from tidings.features.users.profiles import change_profile
+from tidings.pipeline.catalogs import by_current_catalog
+from tidings.store import devices, users
+
+
+def existing(user_id: str) -> User:
+    if (user := users.get(user_id)) is None:
+        raise NotFound("unknown_user", "there is no such user")
+    return user
+
+
+def e164(catalog: Catalog, phone: str | None, at: Location) -> str | None:
+    try:
+        return None if phone is None else phone_number(phone, catalog.settings.phone_region)
+    except ValueError as error:
+        raise Invalid(Fault(at, str(error))) from None
+
+
+def check_preferences(deployment: Deployment, new: Preferences, stored: Preferences) -> None:
+    by_current_catalog(deployment, lambda catalog: check_names(catalog, new, stored))
+
+
+def check_names(catalog: Catalog, new: Preferences, stored: Preferences) -> None:
+    """A misspelt opt-out would do nothing, so it is refused. A name that the catalog has dropped stays."""
+
+    def unknown() -> Iterator[Fault]:
+        for field, names, known in (
+            ("categories", new.categories.keys() - stored.categories.keys(), catalog.settings.categories),
+            ("types", new.types.keys() - stored.types.keys(), catalog.type_names),
+        ):
+            for name in sorted(names - set(known)):
+                yield Fault((field, name), f"is not in the catalog; {likely_fix(name, known)}")
+
+    if faults := list(unknown()):
+        raise Invalid(*faults, code="unknown_type" if faults[0].at[0] == "types" else "unknown_category")
+
+
+def check_category(deployment: Deployment, name: str) -> None:
+    def judge(catalog: Catalog) -> None:
+        if name not in (known := catalog.settings.categories):
+            fault = Fault(("category",), f"is not in the catalog; {likely_fix(name, known)}")
+            raise Invalid(fault, code="unknown_category")
+
+    by_current_catalog(deployment, judge)
+
+
+def register_device(device: Device, time_zone: str | None, deployment: Deployment | None = None) -> None:
+    """Creates the user if need be. Beyond MAX_DEVICES, those seen longest ago are dropped."""
+    change_profile(
+        deployment or current(),
+        device.user_id,
+        lambda profile: replace(profile, time_zone=time_zone or profile.time_zone),
+    )
+    devices.register(device)
+    drop_surplus_devices(existing(device.user_id), device.id)
+
+
+def drop_surplus_devices(user: User, newest_id: str | None = None) -> None:
+    by_age = sorted(user.devices, key=lambda each: (each.last_seen_at, each.id == newest_id, each.id))
+    for old in by_age[:-MAX_DEVICES]:
+        devices.remove(old.id)

@@ -1,0 +1,29 @@
+"""Whom the deployment may not reach, whatever they agreed to: `allow_recipients` and `allow_countries`."""
+
+from tidings.channels import CHANNELS
+from tidings.domain import allow_list
+from tidings.domain.addresses import country_of
+from tidings.domain.notification import Standing
+from tidings.domain.statuses import Reason, Status
+from tidings.domain.users import Addresses, Target, User
+from tidings.project.config import Config
+from tidings.project.sms import SMS
+
+
+def not_allowed(config: Config, user: User, channel: str, target: Target) -> Standing | None:
+    if config.allow_recipients is not None and not _is_listed(config.allow_recipients, user, channel, target):
+        return Standing(Status.SUPPRESSED, Reason.NOT_ALLOWED, "not in allow_recipients")
+    countries = config.sms.allow_countries if channel == SMS else None
+    if countries is not None and (country := country_of(target.address)) not in countries:
+        detail = f"{country or 'a number of no country'} is not in allow_countries"
+        return Standing(Status.SUPPRESSED, Reason.NOT_ALLOWED, detail)
+    return None
+
+
+def _is_listed(patterns: list[str], user: User, channel: str, target: Target) -> bool:
+    listed = allow_list.admits_user(patterns, user.profile.user_id)
+    if target.device or not CHANNELS[channel].has_addresses:
+        return listed
+    # A listed user is no licence for a `to`, or an audience's row, that names somebody else's address.
+    is_their_own = target in CHANNELS[channel].targets(user, Addresses(), ())
+    return (listed and is_their_own) or allow_list.admits_address(patterns, target.address)

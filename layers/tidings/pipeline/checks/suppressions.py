@@ -1,0 +1,93 @@
+"""Suppressed addresses: finding, adding and lifting them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from tidings.channels import CHANNELS
+from tidings.deployment import Deployment
+from tidings.domain.consent import Topic, suppressed_by
+from tidings.domain.ids import keyed_hash
+from tidings.domain.notification import Standing
+from tidings.domain.problems import Fault, Invalid, NotFound
+from tidings.domain.suppressions import AddressState, Cause, Suppression
+from tidings.domain.users import Addresses, Profile, Target, User
+from tidings.pipeline.catalogs import by_current_catalog
+from tidings.store import suppressions
+
+BY_LINK, BY_IMPORT = "link", "import"
+_KEY_LENGTH = 22
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    channel: str
+    address: str
+    suppression: Suppression
+
+
+def address_key(deployment: Deployment, channel: str, target: Target) -> str | None:
+    """None for an inbox, or a device, which is deleted when it is dead and so needs no suppression."""
+    if not CHANNELS[channel].has_addresses:
+        return None
+    try:
+        address = CHANNELS[channel].address(target.address, None)
+    except ValueError:  # a vendor's spelling, which must not stop its receipt
+        address = target.address.lower()
+    return keyed_hash(deployment.secrets.root_key(), "address", channel, address, length=_KEY_LENGTH)
+
+
+def suppression_of(deployment: Deployment, channel: str, target: Target, topic: Topic) -> Standing | None:
+    key = address_key(deployment, channel, target)
+    return suppressed_by(suppressions.get(key).suppressions, topic) if key else None
+
+
+def carry_over(deployment: Deployment, before: Profile, after: Profile) -> None:
+    """What a person unsubscribed from, by a link or before an import, stays so when their address changes."""
+    for name, channel in CHANNELS.items():
+        old, new = (channel.targets(User(profile), Addresses(), ()) for profile in (before, after))
+        if not (old and new and channel.has_addresses) or old == new:
+            continue
+        old_key, new_key = (address_key(deployment, name, targets[0]) or "" for targets in (old, new))
+        for each in suppressions.get(old_key).suppressions:
+            is_a_choice = each.cause is Cause.UNSUBSCRIBED and not each.stop
+            if each.source == BY_LINK or (each.source == BY_IMPORT and is_a_choice):
+                suppressions.change(new_key, partial(AddressState.having, new=each))
+
+
+def add(
+    deployment: Deployment, channel: str, address: str, new: Suppression, *, store: bool = True
+) -> Listed:
+    def spelt(region: str | None) -> str:
+        try:
+            return CHANNELS[channel].address(address, region)
+        except ValueError as error:
+            raise Invalid(Fault(("address",), str(error))) from None
+
+    canonical = by_current_catalog(deployment, lambda catalog: spelt(catalog.settings.phone_region))
+    key = address_key(deployment, channel, Target(canonical)) or ""
+    state = suppressions.change(key, lambda state: state.having(new) if store else state)
+    kept = next((each for each in state.suppressions if each.kind == new.kind), new)
+    return Listed(_id(key, kept), channel, canonical, kept)
+
+
+def of_user(deployment: Deployment, user: User) -> Iterator[Listed]:
+    for name, channel in CHANNELS.items():
+        for target in channel.targets(user, Addresses(), ()):
+            if key := address_key(deployment, name, target):
+                yield from (
+                    Listed(_id(key, s), name, target.address, s) for s in suppressions.get(key).suppressions
+                )
+
+
+def lift(suppression_id: str) -> None:
+    key = suppression_id[2 : 2 + _KEY_LENGTH]
+    found = [each for each in suppressions.get(key).suppressions if _id(key, each) == suppression_id]
+    if not found:
+        raise NotFound("unknown_suppression", "there is no such suppression")
+    suppressions.change(key, lambda state: state.without(found[0].kind))
+
+
+def _id(key: str, suppression: Suppression) -> str:
+    return f"s_{key}{keyed_hash(key.encode(), 'suppression', suppression.kind, length=8)}"

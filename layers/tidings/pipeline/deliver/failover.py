@@ -1,0 +1,173 @@
+"""Which provider takes a message now, if any, and what each call tells of that provider's health."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain import breaker as rules
+from tidings.domain import campaigns
+from tidings.domain.breaker import Health
+from tidings.domain.lanes import Priority
+from tidings.domain.notification import RETENTION, Delivery, Notification
+from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
+from tidings.domain.problems import Unavailable
+from tidings.domain.statuses import Reason
+from tidings.domain.token_bucket import Rate
+from tidings.domain.users import Target
+from tidings.listeners.metrics import BREAKER_OPEN, MISCONFIGURED
+from tidings.log import log_error, logger
+from tidings.providers.base import Provider
+from tidings.store.notifications import CLOCK_SKEW
+from tidings.store.table import StoreError
+
+_LOOK_AGAIN = timedelta(seconds=5)
+
+AnyProvider = Provider[Any, Any]
+
+
+@dataclass(frozen=True)
+class Route:
+    provider: AnyProvider
+    probe: bool
+    others: Sequence[AnyProvider]
+
+
+@dataclass(frozen=True)
+class Router:
+    deployment: Deployment
+    record: Notification
+    delivery: Delivery
+    batch: int = 1  # how many deliveries the invocation has
+    own: Sequence[str] = ()  # the providers that its type asks for
+
+    def route(self, target: Target) -> Route | Wait | None:
+        """None if no provider serves this target. A route has its token, and its probe if it is one."""
+        providers = self.deployment.providers_for(self.delivery.channel, target, self.own)
+        if self.record.priority is Priority.BULK:  # a campaign must not swamp the backup that codes rely on
+            providers = providers[:1]
+        urgent = self.record.priority is Priority.URGENT
+        waits: list[Wait] = []
+        for provider in sorted(providers, key=lambda each: each.name in self.delivery.rests):
+            others = [other for other in providers if other is not provider]
+            eager = urgent and all(self._health(other).opened_at for other in others)
+            wait = self._barred(provider, eager)
+            if wait is None and (wait := self._without_token(provider)) and not urgent:
+                return wait
+            probe = self._health(provider).opened_at is not None
+            if wait is None and (not probe or self._won_probe(provider, eager)):
+                return Route(provider, probe, others)
+            waits.append(wait or self._behind_breaker(provider))
+        if timed := [wait for wait in waits if wait.gate is None]:
+            return min(timed, key=lambda wait: wait.until)
+        return replace(waits[0], gate=",".join(p.name for p in providers)) if waits else None
+
+    def judged(self, route: Route, outcome: Outcome, device_id: str | None) -> Result:
+        """Tells the breaker, and works out what a failure costs the delivery."""
+        health, now = self._reported(route, outcome), clock.now()
+        usable = [other.name for other in route.others if self._health(other).opened_at is None]
+        untried = any(name not in self.delivery.rests for name in usable)
+        is_open = health.opened_at is not None and not outcome.local
+        ready = [self.delivery.rests.get(name, now) for name in usable]
+        return Result(
+            outcome,
+            route.provider.name,
+            device_id,
+            excused=is_open or untried or outcome.verdict is Verdict.THROTTLED,
+            outage=is_open,
+            reroute_at=now if is_open else min(ready, default=None),
+        )
+
+    def _reported(self, route: Route, outcome: Outcome) -> Health:
+        name, breakers, metrics = route.provider.name, self.deployment.breakers, self.deployment.metrics
+        outage, suspect = False, None
+        if rules.is_sickness(outcome):
+            failed = breakers.failed(name, self.record.id)
+            # Once only: if it fails again after others have gone, the fault is its own.
+            bulk = self.record.priority is Priority.BULK and not self.delivery.excused
+            # A bulk delivery's own failures count on whichever instances they happened.
+            own = self.delivery.attempts + 1 if bulk else 0
+            outage = rules.is_outage(failed, alone_will_do=bulk) or own >= rules.FAILURES_TO_OPEN
+            suspect = None if rules.is_outage(failed, alone_will_do=False) else self.record.id
+        elif not outcome.local:
+            breakers.answered(name)
+        before = breakers.health(name)
+        after = breakers.change(
+            name,
+            lambda old: rules.after_call(
+                old, outcome, clock.now(), probe=route.probe, outage=outage, suspect=suspect
+            ),
+        )
+        about = {"notification_id": self.record.id, "provider": name, "code": outcome.detail}
+        if outcome.verdict is Verdict.MISCONFIGURED and not outcome.local:
+            metrics.count(MISCONFIGURED)
+            logger.error("provider misconfigured", extra=about)
+        if after.opened_at and not outcome.local:  # failed probes too, so that the alarm lasts the outage
+            metrics.count(BREAKER_OPEN)
+        if after.opened_at and not before.opened_at:
+            logger.warning("breaker opened", extra=about)
+        elif before.opened_at and not after.opened_at:
+            logger.info("breaker closed", extra=about)
+        return after
+
+    def _barred(self, provider: AnyProvider, eager: bool) -> Wait | None:
+        health, soon = self._health(provider), clock.now() + CLOCK_SKEW
+        if not health.may_probe(self.record.id, soon, eager=eager):
+            return self._behind_breaker(provider)
+        if health.paused_until and health.paused_until > soon:
+            return Wait(health.paused_until, Reason.THROTTLED, f"{provider.name} asked for a pause")
+        if (rested_at := self.delivery.rests.get(provider.name)) and rested_at > soon:
+            last = self.delivery.standing
+            return Wait(rested_at, last.reason or Reason.PROVIDER_UNAVAILABLE, last.detail)
+        return None
+
+    def _behind_breaker(self, provider: AnyProvider) -> Wait:
+        cause, last = self._health(provider).cause, self.delivery.standing
+        detail = last.detail if last.reason is cause else f"the breaker of {provider.name} is open"
+        return Wait(clock.now() + _LOOK_AGAIN, cause, detail, gate=provider.name)
+
+    def _without_token(self, provider: AnyProvider) -> Wait | None:
+        if (per_second := provider.settings.rate_per_second) is None:
+            return None
+        name, priority = f"provider#{provider.name}", self.record.priority
+        try:
+            place = self.deployment.rates.take(name, Rate(per_second), priority, batch=self.batch, wait=True)
+        except (StoreError, Unavailable) as error:
+            if priority is not Priority.URGENT:
+                raise
+            log_error("no token taken", error, notification_id=self.record.id, provider=provider.name)
+            return None
+        return Wait(place, Reason.THROTTLED, f"rate_per_second of {provider.name}") if place else None
+
+    def _won_probe(self, provider: AnyProvider, eager: bool) -> bool:
+        won = False
+
+        def take(health: Health) -> Health:
+            nonlocal won
+            won = health.may_probe(self.record.id, clock.now() + CLOCK_SKEW, eager=eager)
+            suspect = health.suspect if health.suspect == self.record.id else None
+            return (
+                replace(health, probed_at=clock.now(), suspect=suspect)
+                if won and health.opened_at
+                else health
+            )
+
+        self.deployment.breakers.change(provider.name, take)
+        return won
+
+    def _health(self, provider: AnyProvider) -> Health:
+        return self.deployment.breakers.health(provider.name)
+
+
+def next_probe(deployment: Deployment, gate: str) -> datetime | None:
+    """None if the gate is open: a provider behind it is taking messages, or is no longer deployed."""
+    if gate.startswith(campaigns.GATE):  # no probe opens a pause
+        campaign = deployment.campaigns.recent(gate.removeprefix(campaigns.GATE))
+        return clock.now() + RETENTION if campaign and campaign.paused else None
+    names = gate.split(",")
+    times = [deployment.breakers.health(name).next_probe() for name in names]
+    if None in times or not set(names) <= set(deployment.config.used_providers):
+        return None
+    return min(filter(None, times))

@@ -1,0 +1,185 @@
+"""A lane's worker: claim, check again, render, send, record."""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain import attempts, ids
+from tidings.domain.lanes import Job, Priority
+from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
+from tidings.domain.retry import MAX_ATTEMPTS, MAX_RECEIVES, pause_after_error
+from tidings.domain.statuses import Reason, Status
+from tidings.listeners.metrics import URGENT_LATENCY
+from tidings.log import logger
+from tidings.parallel import in_parallel
+from tidings.pipeline import effects
+from tidings.pipeline.deliver import attempt
+from tidings.providers.base import CONNECT_TIMEOUT, REPLY_TIMEOUT
+from tidings.store.table import StoreError
+
+_MOST_TURNS = 5
+_RECEIVES_TO_WAIT = MAX_ATTEMPTS
+_LEASE_MARGIN = timedelta(seconds=5)
+_TIME_TO_SETTLE = timedelta(seconds=2)
+_TIME_NEEDED = timedelta(seconds=CONNECT_TIMEOUT + REPLY_TIMEOUT) + _TIME_TO_SETTLE
+
+T = TypeVar("T")
+Transition = Callable[[Notification, Delivery, datetime], Notification]
+
+
+class OutOfTime(Exception):
+    """Too little of the invocation is left to see a provider call through."""
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Works on one queue message."""
+
+    deployment: Deployment
+    job: Job
+    receives: int
+    time_left: Callable[[], timedelta]
+    batch: int = 1  # how many messages the invocation has
+
+    def deliver(self) -> datetime | None:
+        """Returns when the message should come back, or None if it can be deleted."""
+        self._need_time()
+        for _ in range(_MOST_TURNS):
+            delivery, attempted = self._turn()
+            if delivery is None or delivery.ticket != self.job.ticket:
+                return None
+            # A failover is due at once, and going round the queue would cost it a poll.
+            at_once = attempted and delivery.due_at is not None and delivery.due_at <= clock.now()
+            if not at_once or self.time_left() < _TIME_NEEDED:
+                break
+        return delivery.lease_until or delivery.due_at if delivery else None
+
+    def _turn(self) -> tuple[Delivery | None, bool]:
+        token, channel = ids.random_token(), self.job.lane.channel
+        # The lease outlasts the invocation, so whoever finds it expired knows that its holder is dead.
+        lease_until = clock.now() + self.time_left() + _LEASE_MARGIN
+        record = self._insisting(lambda: self.deployment.notifications.claim(self.job, token, lease_until))
+        delivery = record.delivery(channel) if record else None
+        if record is None or delivery is None:
+            return None, False
+
+        if delivery.token == token:
+            record = self._attempt(record, delivery)
+        elif delivery.lease_until and delivery.lease_until <= clock.now():
+            record = self._take_over(record, delivery)
+        record = effects.follow_up(self.deployment, record, worked_on=channel)
+        return record.delivery(channel), delivery.token == token
+
+    def _attempt(self, record: Notification, delivery: Delivery) -> Notification:
+        try:
+            terms = attempt.terms(self.deployment, record, delivery)
+            plan = attempt.prepare(self.deployment, record, delivery, self._seconds_to_send, self.batch)
+            self._need_time()
+        except Exception as error:
+            self._settle(record, delivery, self._handed_back(type(error).__name__))
+            raise
+        if isinstance(plan, Standing):
+            end = plan
+            return self._settle(record, delivery, lambda r, d, now: attempts.concluded(r, d, end, now))
+        if isinstance(plan, Wait):
+            return self._settle(record, delivery, self._waiting(plan))
+        results = in_parallel(lambda call: attempt.make(self.deployment, call), plan)
+        record = self._settle(record, delivery, self._attempted(results, terms, plan[0].address_key))
+        if record.priority is Priority.URGENT and not delivery.sent_at:
+            self._note_latency(record)
+        return record
+
+    def _note_latency(self, record: Notification) -> None:
+        """One that was scheduled, such as an escalation step, was meant to wait."""
+        channel = self.job.lane.channel
+        delivery = record.delivery(channel)
+        waited = any(e.channel == channel and e.standing.status is Status.SCHEDULED for e in record.history)
+        if delivery and delivery.sent_at and not waited:
+            self.deployment.metrics.time(URGENT_LATENCY, delivery.sent_at - record.created_at)
+
+    def _attempted(
+        self, results: Sequence[Result], terms: attempt.Terms, address_key: str | None
+    ) -> Transition:
+        def transition(record: Notification, delivery: Delivery, now: datetime) -> Notification:
+            delivery = replace(self._carried(delivery), address_key=address_key or delivery.address_key)
+            return attempts.after_attempt(
+                record,
+                delivery,
+                results,
+                terms.wait,
+                now,
+                resends=terms.resends,
+                excused_wait=terms.excused_wait,
+            )
+
+        return transition
+
+    def _waiting(self, wait: Wait) -> Transition:
+        # Behind a gate it would wait for the tick, so an urgent one keeps looking for a while.
+        if self.job.lane.priority is Priority.URGENT and self.receives < _RECEIVES_TO_WAIT:
+            wait = replace(wait, gate=None)
+        return lambda record, delivery, now: attempts.put_off(record, self._carried(delivery), wait, now)
+
+    def _carried(self, delivery: Delivery) -> Delivery:
+        """Waiting spends receives, so a message is given up before it can be taken for poison."""
+        return replace(delivery, ticket=self.job.ticket if self.receives < _RECEIVES_TO_WAIT else None)
+
+    def _handed_back(self, cause: str) -> Transition:
+        """No provider was called, so a fault of ours must not pass for an unknown outcome."""
+
+        def transition(record: Notification, delivery: Delivery, now: datetime) -> Notification:
+            if self.receives < MAX_RECEIVES:
+                return attempts.released(record, delivery, now + pause_after_error(self.receives))
+            crashed = attempts.concluded(
+                record, delivery, Standing(Status.FAILED, Reason.CRASHED, cause), now
+            )
+            # SQS is about to move the message itself to the dead-letter queue.
+            return replace(crashed, owed_dead_letters=record.owed_dead_letters)
+
+        return transition
+
+    def _take_over(self, record: Notification, delivery: Delivery) -> Notification:
+        """The last worker died holding the claim, perhaps after the provider had taken the message."""
+        terms = attempt.terms(self.deployment, record, delivery)
+        results = [Result(Outcome(Verdict.UNKNOWN, "the worker did not report back"))]
+        return self._settle(record, delivery, self._attempted(results, terms, None))
+
+    def _settle(self, record: Notification, claimed: Delivery, transition: Transition) -> Notification:
+        """Apply the transition for as long as the record still shows the claim."""
+
+        def change(record: Notification) -> Notification | None:
+            delivery = record.delivery(claimed.channel)
+            if delivery is None or delivery.token != claimed.token:
+                return None
+            return transition(record, delivery, clock.now())
+
+        after = self._insisting(lambda: self.deployment.notifications.change(record, change))
+        if settled := after.delivery(claimed.channel):
+            fields = {"notification_id": after.id, "channel": settled.channel, "attempts": settled.attempts}
+            logger.info(settled.status.value, extra={**fields, "reason": settled.standing.reason})
+        return after
+
+    def _insisting(self, write: Callable[[], T]) -> T:
+        """Keep at it while the invocation lasts: a claim left standing becomes an unknown outcome."""
+        pause = 0.05
+        while True:
+            try:
+                return write()
+            except StoreError:
+                if self.time_left() < timedelta(seconds=pause + 0.5):
+                    raise
+            time.sleep(random.uniform(pause / 2, pause))
+            pause = min(2 * pause, 2)
+
+    def _need_time(self) -> None:
+        if self.time_left() < _TIME_NEEDED:
+            raise OutOfTime
+
+    def _seconds_to_send(self) -> float:
+        return (self.time_left() - _TIME_TO_SETTLE).total_seconds()

@@ -1,0 +1,133 @@
+"""Recording a receipt: on the address or device that it concerns, and on the notification."""
+
+from dataclasses import replace
+
+from tidings import clock
+from tidings.channels import CHANNELS
+from tidings.deployment import Deployment
+from tidings.domain import apply_receipts
+from tidings.domain.ids import keyed_hash
+from tidings.domain.json_values import JsonObject
+from tidings.domain.notification import Notification
+from tidings.domain.problems import Fault, Invalid, likely_fix
+from tidings.domain.receipts import Receipt, Signal
+from tidings.domain.replay import Selection
+from tidings.domain.statuses import Status
+from tidings.domain.suppressions import STOP, AddressState, Cause, Suppression
+from tidings.domain.users import Profile, Target, User
+from tidings.pipeline import effects, replay
+from tidings.pipeline.checks.suppressions import address_key
+from tidings.store import devices, spent_keys, suppressions, users
+
+_CAUSES = {
+    Signal.BOUNCED: Cause.BOUNCED,
+    Signal.COMPLAINED: Cause.COMPLAINED,
+    Signal.STOPPED: Cause.UNSUBSCRIBED,
+}
+_ABOUT_THE_ADDRESS = {*_CAUSES, Signal.STARTED, Signal.UNREACHABLE, Signal.DELIVERED}
+
+
+def record_receipt(deployment: Deployment, receipt: Receipt) -> Notification | None:
+    """Safe to repeat. None if it names no notification that is kept: a receipt never creates one."""
+    record = deployment.notifications.get(receipt.notification_id) if receipt.notification_id else None
+    by_device = CHANNELS[receipt.channel].routed_by_target
+    if by_device and receipt.signal is Signal.BOUNCED:  # one device's answer, not the user's
+        receipt = replace(receipt, signal=Signal.TOKEN_INVALID if receipt.address else Signal.FAILED)
+
+    device_id = None
+    if record and by_device and receipt.signal is Signal.TOKEN_INVALID and receipt.address:
+        device_id = devices.device_id(deployment.secrets.root_key(), record.user_id, receipt.address)
+        delivery = record.delivery(receipt.channel)
+        # A token that was registered again after the send has been shown to work since.
+        devices.remove(device_id, unless_seen_after=delivery.sent_at if delivery else None)
+    if record:
+        record = _heard(deployment, record, receipt, device_id)
+    if not by_device and receipt.signal in _ABOUT_THE_ADDRESS:
+        _mark_address(deployment, receipt, record)
+    return record
+
+
+def record_event(deployment: Deployment, event: JsonObject) -> bool:
+    """Whether a provider could read it. Several of a kind share the queue, so it may be another's."""
+    providers = [deployment.provider(name) for name in deployment.config.used_providers]
+    readings = [found for provider in providers if (found := provider.read_event(event)) is not None]
+    for receipt in readings[0] if readings else ():
+        record_receipt(deployment, receipt if len(readings) == 1 else replace(receipt, provider=None))
+    return bool(readings)
+
+
+def record_report(deployment: Deployment, record: Notification, signal: Signal, channel: str | None) -> None:
+    """An app's own report. Without a channel it is about the push, or else the first that went."""
+    if channel is not None:
+        check_channel(record, channel)
+    ranked = sorted(
+        (d for d in record.deliveries if channel in (None, d.channel)),
+        key=lambda d: (not apply_receipts.may_have_arrived(d), not CHANNELS[d.channel].routed_by_target),
+    )
+    attempt = None if apply_receipts.may_have_arrived(ranked[0]) else 0
+    _heard(deployment, record, Receipt(ranked[0].channel, signal, record.id, attempt), None)
+
+
+def check_channel(record: Notification, channel: str) -> None:
+    if record.delivery(channel) is None:
+        fix = likely_fix(channel, [delivery.channel for delivery in record.deliveries])
+        raise Invalid(Fault(("channel",), f"it was not sent on this channel; {fix}"), code="unknown_channel")
+
+
+def _heard(
+    deployment: Deployment, record: Notification, receipt: Receipt, device_id: str | None
+) -> Notification:
+    changed = deployment.notifications.change(
+        record, lambda fresh: apply_receipts.hearing(fresh, receipt, device_id, clock.now())
+    )
+    letter = Selection(receipt.channel, notification_id=record.id)
+    if letter.of(record) and not letter.of(changed):  # its message must leave the dead-letter queue too
+        replay.start(deployment, letter, dismiss=True)
+    return effects.follow_up(deployment, changed)
+
+
+def _mark_address(deployment: Deployment, receipt: Receipt, record: Notification | None) -> None:
+    now, signal = clock.now(), receipt.signal
+    delivery = record.delivery(receipt.channel) if record else None
+    if (key := _address_key(deployment, receipt, record)) is None:
+        return
+    # Nothing dates a vendor's callback, so an old START that is sent again must not undo a later STOP.
+    once = None
+    if record is None and receipt.message_id and signal in (Signal.STOPPED, Signal.STARTED):
+        once = keyed_hash(deployment.secrets.root_key(), "keyword", receipt.message_id)
+        if spent_keys.fingerprint_of(once):
+            return
+
+    def change(state: AddressState) -> AddressState:
+        if cause := _CAUSES.get(signal):
+            source = f"provider:{receipt.provider}" if receipt.provider else "receipt"
+            stop = signal is Signal.STOPPED
+            return state.having(
+                Suppression(cause, now, source, stop=stop, notification_id=receipt.notification_id)
+            )
+        if signal is Signal.STARTED:
+            return state.without(STOP)
+        if record is None or delivery is None:
+            return state
+        # An out-of-office reply can come as a soft bounce of a mail that was delivered.
+        if any(heard.signal in apply_receipts.ARRIVED for heard in delivery.heard):
+            return state.reached(record.created_at)
+        return state.struck(record.id, record.created_at, now) if signal is Signal.UNREACHABLE else state
+
+    suppressions.change(key, change)
+    if once:
+        spent_keys.spend(once, signal)
+
+
+def _address_key(deployment: Deployment, receipt: Receipt, record: Notification | None) -> str | None:
+    """Where the message went, which need not be where the user is now."""
+    if receipt.address:
+        return address_key(deployment, receipt.channel, Target(receipt.address))
+    delivery = record.delivery(receipt.channel) if record else None
+    if record is None or delivery is None or not (delivery.attempts or delivery.status is Status.SENDING):
+        return None
+    if delivery.address_key:
+        return delivery.address_key
+    user = users.get(record.user_id) or User(Profile(record.user_id))
+    targets = CHANNELS[receipt.channel].targets(user, record.to, ())
+    return address_key(deployment, receipt.channel, targets[0]) if targets else None

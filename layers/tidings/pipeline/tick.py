@@ -1,0 +1,223 @@
+"""The tick: release what falls due, and recover what a crash or a lost message left unfinished."""
+
+import random
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import islice, takewhile
+from typing import TypeVar
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain import bundles, ids
+from tidings.domain.due import LOOKAHEAD, effects_due_at, next_look
+from tidings.domain.lanes import Job, Lane, Marker, Priority
+from tidings.domain.notification import Notification
+from tidings.domain.recovery import Progress, attend, presumed_lost
+from tidings.domain.tasks import TASK_PRIORITIES
+from tidings.features.digests import buffering
+from tidings.listeners.metrics import OVERDUE, TICKS
+from tidings.log import log_error, logger
+from tidings.parallel import in_parallel
+from tidings.pipeline import dead_letters, effects, tasks
+from tidings.pipeline.deliver import failover
+from tidings.store import due, lane_progress
+from tidings.store.queues import Letter
+from tidings.topology import SWEEPS, TICK
+
+# Per shard and tick. A wrong presumption of loss must not be able to flood a lane.
+MAX_RECOVERED = 250
+_MAX_WATCHES_READ = 20_000
+_AT_ONCE = 25
+_PROBES_TO_CHOOSE_FROM = 100
+_TIME_TO_FINISH = timedelta(seconds=10)
+
+T = TypeVar("T")
+
+
+def tick(deployment: Deployment, priority: Priority, time_left: Callable[[], timedelta]) -> None:
+    """Safe to run twice, late or not at all: what is left stays in the index for the next one.
+
+    A shard with more than a handful due gets an invocation of its own. Urgent ones never wait for that.
+    """
+    count, at_most = deployment.notifications.due_shards, None if priority is Priority.URGENT else _AT_ONCE
+    shards = random.sample(range(count), count)  # so that the choice of a probe favours none
+    busy = sweep(deployment, priority, shards, time_left, at_most)
+    if at_most:
+        deployment.queues.post(
+            [Letter(SWEEPS, {"priority": priority.value, "shard": shard}) for shard in busy]
+        )
+    deployment.metrics.count(TICKS)
+
+
+def sweep(
+    deployment: Deployment,
+    priority: Priority,
+    shards: Sequence[int],
+    time_left: Callable[[], timedelta],
+    at_most: int | None = None,
+) -> list[int]:
+    """Returns the shards that have more to do."""
+    progress, gates, now = (
+        lane_progress.ByChannel(deployment.config.deployed, priority),
+        _Gates(deployment),
+        clock.now(),
+    )
+    sweeps = [_Sweep(deployment, priority, shard, progress, gates, time_left, at_most) for shard in shards]
+    for channel in sorted(set().union(*in_parallel(_Sweep.run, sweeps))):
+        deployment.queues.send_marker(Marker(Lane(channel, priority), now))
+    return [shard for shard, each in zip(shards, sweeps, strict=True) if each.has_more]
+
+
+class _Gates:
+    """Lets all out from behind a breaker that has closed, and one probe from behind one that is open."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self._probing: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    def is_open(self, gate: str) -> bool:
+        return failover.next_probe(self._deployment, gate) is None
+
+    def wants_probe(self, gate: str) -> bool:
+        probe_at = failover.next_probe(self._deployment, gate)
+        return probe_at is not None and probe_at < clock.now() + TICK
+
+    def admit(self, gate: str, notification_id: str) -> datetime | None:
+        probe_at = failover.next_probe(self._deployment, gate)
+        if probe_at is None:
+            return clock.now()
+        with self._lock:
+            chosen = probe_at < clock.now() + TICK and self._probing.setdefault(gate, notification_id)
+        return probe_at if chosen == notification_id else None
+
+
+class _Sweep:
+    def __init__(
+        self,
+        deployment: Deployment,
+        priority: Priority,
+        shard: int,
+        progress: Progress,
+        gates: _Gates,
+        time_left: Callable[[], timedelta],
+        at_most: int | None,
+    ) -> None:
+        self.has_more = False
+        self._at_most = at_most
+        self._deployment = deployment
+        self._where = priority, shard
+        self._progress = progress
+        self._gates = gates
+        self._time_left = time_left
+        self._doubted: set[str] = set()
+        self._overdue = timedelta(0)
+
+    def run(self) -> set[str]:
+        """Returns the channels whose lane needs a marker."""
+        self._work(self._timers())
+        self._work(islice(self._lost(), MAX_RECOVERED))
+        self._work(self._let_out())
+        if self._where[0] in TASK_PRIORITIES:
+            self._queue_tasks()
+        if self._overdue:
+            self._deployment.metrics.time(OVERDUE, self._overdue)
+        return self._doubted
+
+    def _timers(self) -> Iterator[due.Entry]:
+        for entry in due.entries(*self._where, watches=False, until=clock.now() + LOOKAHEAD):
+            self._saw(entry.look.at)
+            yield entry
+
+    def _due_tasks(self) -> Iterator[str]:
+        for task_id, at in self._deployment.tasks.due(*self._where, until=clock.now()):
+            self._saw(at)
+            yield task_id
+
+    def _saw(self, due_at: datetime) -> None:
+        self._overdue = max(self._overdue, clock.now() - due_at)
+
+    def _let_out(self) -> Iterator[due.Entry]:
+        def may_leave(entry: due.Entry) -> bool:
+            expired = entry.look.at <= clock.now()
+            return expired or self._gates.admit(entry.look.gate or "", entry.notification_id) is not None
+
+        for first in due.gates(*self._where):
+            gate = first.look.gate or ""
+            if first.look.at <= clock.now() or self._gates.is_open(gate):
+                yield from takewhile(may_leave, due.behind(gate, *self._where))
+            elif self._gates.wants_probe(gate):
+                # Not always the first: it may be one that the provider will never take.
+                entries = list(islice(due.behind(gate, *self._where), _PROBES_TO_CHOOSE_FROM))
+                yield from filter(may_leave, random.sample(entries, k=min(1, len(entries))))
+
+    def _queue_tasks(self) -> None:
+        def queued(task_id: str) -> Sequence[Letter]:
+            try:
+                return tasks.queue_due(self._deployment, task_id)
+            except Exception as error:
+                log_error("task not queued", error)
+                return []
+
+        for some in self._handfuls(self._due_tasks()):
+            self._deployment.queues.post([letter for each in in_parallel(queued, some) for letter in each])
+
+    def _lost(self) -> Iterator[due.Entry]:
+        now = clock.now()
+        for entry in due.entries(*self._where, watches=True, until=now, limit=_MAX_WATCHES_READ):
+            self._saw(entry.look.at)
+            channels = entry.look.watching
+            if any(presumed_lost(channel, entry.look.at, self._progress, now) for channel in channels):
+                yield entry
+            else:
+                self._doubted.update(channels)
+
+    def _handfuls(self, found: Iterator[T]) -> Iterator[list[T]]:
+        taken = 0
+        while some := list(islice(found, _AT_ONCE)):
+            taken += len(some)
+            if self._time_left() <= _TIME_TO_FINISH or taken > (self._at_most or taken):
+                self.has_more = True
+                return
+            yield some
+
+    def _work(self, entries: Iterator[due.Entry]) -> None:
+        for some in self._handfuls(entries):
+            jobs = [job for jobs in in_parallel(self._attend, some) for job in jobs]
+            # The records already say "queued", so a job that fails here is recovered as lost.
+            self._deployment.queues.enqueue(jobs)
+
+    def _attend(self, entry: due.Entry) -> list[Job]:
+        """One bad record never stops the others."""
+        ticket, now = ids.random_token(), clock.now()
+
+        def change(record: Notification) -> Notification | None:
+            changed, doubted = attend(
+                record, self._progress, ticket, now, lambda gate: self._gates.admit(gate, record.id)
+            )
+            self._doubted.update(doubted)
+            for member in bundles.overdue(changed, now):
+                changed = bundles.kept_waiting(changed, member, now)
+            misplaced = next_look(record, now) not in (None, entry.look)
+            return changed if changed != record or misplaced else None
+
+        jobs: list[Job] = []
+        try:
+            if record := self._deployment.notifications.get(entry.notification_id):
+                if bundles.overdue(record, now):
+                    buffering.wake_bundles(self._deployment, record)
+                record = self._deployment.notifications.change(record, change)
+                ours = [delivery for delivery in record.deliveries if delivery.ticket == ticket]
+                jobs = [Job(record.lane(d.channel), record.id, ticket, d.due_at) for d in ours]
+                if (owed_at := effects_due_at(record)) and owed_at <= now:
+                    record = dead_letters.announce(self._deployment, record, record.owed_dead_letters)
+                    record = effects.wake_carriers_task(self._deployment, record)
+                    effects.tell(self._deployment, record, record.owed_notices)
+                else:
+                    effects.follow_up(self._deployment, record)
+        except Exception as error:
+            log_error("record not attended to", error, notification_id=entry.notification_id)
+        if jobs and entry.look.watching:
+            logger.warning("recovered", extra={"notification_id": entry.notification_id})
+        return jobs

@@ -1,0 +1,1 @@
+"""What several providers share: transports, message formats and signatures."""
