@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.flows.test_erasure import DETAILS, leave_traces, shop
+from tests.flows.users.test_erasure import DETAILS, leave_traces, shop
 from tests.support.harness import START, ok, problem
 from tests.support.imports import held, imported
 from tidings_functions.api import exports
