@@ -6,7 +6,7 @@ from functools import partial
 
 from tidings import clock
 from tidings.channels.inbox import InboxContent
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.ids import keyed_hash, next_sequence
 from tidings.domain.inbox import InboxItem, Kind
 from tidings.domain.json_values import JsonObject, compact
@@ -25,7 +25,7 @@ _SURELY_OPEN_AFTER = timedelta(seconds=30)
 
 
 def new_id() -> str:
-    return bundles.position(clock.now(), next_sequence())
+    return positions.position(clock.now(), next_sequence())
 
 
 class Inboxes(Provider[Settings, InboxContent]):

@@ -17,7 +17,8 @@ from tidings.domain.problems import Fault, Invalid, Location, Problem, likely_fi
 from tidings.domain.suppressions import DIGESTS, EVERYTHING, Cause, category_scope, type_scope
 from tidings.domain.user_imports import UNDATED, Entry
 from tidings.domain.users import DEFAULT_APP, Addresses, Preferences, Profile, User
-from tidings.features.users.users import check_names, e164
+from tidings.features.users.users import check_names
+from tidings.pipeline.checks.phones import e164
 from tidings.schema.faults import parsed
 from tidings_functions.api.devices import DeviceBody, service_and_token
 from tidings_functions.api.preferences import PreferencesBody, patched

@@ -6,7 +6,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.access import Scope
 from tidings.domain.subscriptions import EVERY_ACTION, Subscription
 from tidings.domain.users import Profile
@@ -145,7 +145,7 @@ def subscription_view(each: Subscription) -> SubscriptionView:
         target=each.target,
         reasons=list(each.reasons),
         actions=[name for name in each.actions if name != EVERY_ACTION],
-        created_at=bundles.time_of(each.since),
+        created_at=positions.time_of(each.since),
     )
 
 

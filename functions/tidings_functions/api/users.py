@@ -13,8 +13,9 @@ from tidings.domain.users import Profile
 from tidings.features.users import tokens
 from tidings.features.users.erasure import erase
 from tidings.features.users.profiles import change_profile
-from tidings.features.users.users import e164, existing
+from tidings.features.users.users import existing
 from tidings.pipeline.catalogs import by_current_catalog
+from tidings.pipeline.checks.phones import e164
 from tidings.schema.fields import Language, TimeZone
 from tidings_functions.http.models import (
     Body,

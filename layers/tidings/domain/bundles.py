@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from tidings.domain.attempts import concluded
 from tidings.domain.lanes import Priority
@@ -24,15 +24,6 @@ def task_of(user_id: str, bundle: str) -> Task:
     name = hashlib.sha256(f"{user_id} {bundle}".encode()).hexdigest()[:32]
     priority = Priority.NORMAL if kind == GROUP else Priority.BULK
     return Task(f"{kind}-{name}", kind, {"user_id": user_id, "key": key}, priority)
-
-
-def position(at: datetime, sequence: str) -> str:
-    """Orders members by when they happened."""
-    return f"{round(at.timestamp() * 1000):014d}{sequence}"
-
-
-def time_of(position: str) -> datetime:
-    return datetime.fromtimestamp(int(position[:14]) / 1000, UTC)
 
 
 def overdue(record: Notification, now: datetime) -> list[Delivery]:

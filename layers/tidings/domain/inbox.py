@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.json_values import JsonObject
 
 KEPT_FOR = timedelta(days=60)
@@ -38,7 +38,7 @@ class InboxItem:
 
     @property
     def created_at(self) -> datetime:
-        return bundles.time_of(self.id)
+        return positions.time_of(self.id)
 
     def as_json(self) -> JsonObject:
         names = {"notification_id": "notificationId", "target_type": "targetType"}

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby, islice
 
 from tidings import clock
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.inbox import KEPT_FOR, MOST_COUNTED, InboxItem, Kind
 from tidings.domain.json_values import compact
 from tidings.store.documents import DocumentItem, Documents
@@ -107,7 +107,7 @@ class InboxItems:
         self, prefix: str, after: str, before: str | None, page_size: int, *, keys_only: bool = False
     ) -> Iterator[DocumentItem]:
         """Newest first. What has expired is left out by its key, since the table deletes late."""
-        low, high = max(after, bundles.position(clock.now() - KEPT_FOR, "~")), before or "~"
+        low, high = max(after, positions.position(clock.now() - KEPT_FOR, "~")), before or "~"
         rows = DocumentItem.query(
             self.key,
             Item.sk.between(prefix + low, prefix + max(low, high)),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tidings import clock
-from tidings.domain import bundles
+from tidings.domain import bundles, positions
 from tidings.domain.notification import RETENTION, Notification
 from tidings.domain.statuses import Status
 from tidings.domain.timing import follows_the_users_clock
@@ -32,7 +32,7 @@ class Waiter:
 
     @property
     def at(self) -> datetime:
-        return bundles.time_of(self.position)
+        return positions.time_of(self.position)
 
     @property
     def bundles(self) -> list[str]:
@@ -52,7 +52,7 @@ def index_keys(record: Notification) -> tuple[str, str] | None:
         start, tag = f"{_GROUP}#{key}", first.likeness
     else:
         start, tag = f"{_DIGEST if first else _NEITHER}#{record.type}", ",".join(buffers)
-    position = bundles.position(record.happened_at, record.sequence)
+    position = positions.position(record.happened_at, record.sequence)
     return f"WAIT#{record.user_id}", f"{start}#{position}#{tag}#{'t' if timed else ''}"
 
 

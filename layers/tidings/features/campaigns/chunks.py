@@ -16,6 +16,7 @@ from tidings.domain.access import ApiKey, Scope
 from tidings.domain.audiences import Recipient
 from tidings.domain.campaigns import ORIGIN, Campaign, Chunk
 from tidings.domain.json_values import MAX_BYTES, compact
+from tidings.domain.names import fold
 from tidings.domain.notification import Notification
 from tidings.domain.problems import Problem, Unavailable
 from tidings.domain.statuses import Status
@@ -133,7 +134,7 @@ def _accepted(
 def _request(campaign: Campaign, kind: NotificationType, position: int, who: Recipient) -> Request:
     own = (who.user_id, who.email, who.phone, who.name, who.language, who.time_zone)
     cells = {**who.cells, **dict(zip(_OWN_COLUMNS, own, strict=True))}
-    from_row = {name: cell for name in kind.declared if (cell := cells.get(audiences.fold(name))) is not None}
+    from_row = {name: cell for name in kind.declared if (cell := cells.get(fold(name))) is not None}
     return Request(
         user_id=who.user_id,
         type=campaign.type,

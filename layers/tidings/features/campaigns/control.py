@@ -15,6 +15,7 @@ from tidings.domain.campaigns import Campaign
 from tidings.domain.ids import keyed_hash
 from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import Priority
+from tidings.domain.names import fold
 from tidings.domain.problems import Conflicting, Fault, Forbidden, Invalid, NotFound
 from tidings.domain.token_bucket import Rate
 from tidings.features.campaigns import tasks as campaign_tasks
@@ -181,7 +182,7 @@ def _checked_type(catalog: Catalog, key: ApiKey, order: Order, audience: Audienc
     if kind.table.priority is Priority.URGENT:
         raise Invalid(Fault(("type",), "is urgent, and a campaign goes as bulk"), code="urgent_type")
     columns = {"userid", *audience.own_columns, *audience.columns}
-    in_columns = [name for name in kind.declared if audiences.fold(name) in columns]
+    in_columns = [name for name in kind.declared if fold(name) in columns]
     kind.check_params({**dict.fromkeys(in_columns), **order.params})
     return kind
 

@@ -13,7 +13,7 @@ from itertools import islice
 from tidings import clock
 from tidings.channels.base import RenderError
 from tidings.deployment import Deployment
-from tidings.domain import bundles, digests
+from tidings.domain import bundles, digests, positions
 from tidings.domain.consent import EXPIRED
 from tidings.domain.notification import Delivery, Notification, Standing
 from tidings.domain.statuses import Reason, Status
@@ -76,12 +76,12 @@ def _due(deployment: Deployment, profile: Profile, channel: str) -> Window | Non
     """The latest window that has closed. It is fixed by the schedule, however late this runs."""
     now = clock.now()
     if (schedule := profile.digests.get(channel)) is None:  # it was deleted, and what is buffered goes now
-        return Window(now, now, bundles.position(now + _INSTANT, ""))
+        return Window(now, now, positions.position(now + _INSTANT, ""))
     zone = zone_of(schedule, profile, deployment.catalog().settings.time_zone)
     end = schedule.last_time(now, zone)
-    scheduled = bundles.position(end, "") if end > schedule.since else ""
+    scheduled = positions.position(end, "") if end > schedule.since else ""
     if schedule.asked > scheduled:
-        asked_at = bundles.time_of(schedule.asked)
+        asked_at = positions.time_of(schedule.asked)
         return Window(schedule.last_time(asked_at, zone), asked_at, schedule.asked, asked=True)
     return Window(schedule.last_time(end - _INSTANT, zone), end, scheduled) if scheduled else None
 

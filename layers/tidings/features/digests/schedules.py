@@ -8,7 +8,7 @@ from tidings import clock
 from tidings.channels import CHANNELS
 from tidings.channels.base import RenderError
 from tidings.deployment import Deployment
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.digests import Every, Schedule
 from tidings.domain.ids import next_sequence
 from tidings.domain.json_values import JsonObject
@@ -57,7 +57,7 @@ def without_schedule(profile: Profile, channel: str) -> Profile:
 
 
 def deliver_now(deployment: Deployment, user_id: str, channel: str) -> None:
-    asked = bundles.position(clock.now(), next_sequence())
+    asked = positions.position(clock.now(), next_sequence())
 
     def change(profile: Profile) -> Profile:
         if channel not in profile.digests:

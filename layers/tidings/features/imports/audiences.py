@@ -13,7 +13,6 @@ from tidings.domain.json_values import JsonObject
 from tidings.domain.tasks import Task
 from tidings.features.imports.files import pages
 from tidings.features.imports.files.audience_rows import recipient_of
-from tidings.features.imports.files.csv_header import fold
 from tidings.features.imports.job import Import
 from tidings.pipeline import tasks
 from tidings.pipeline.accept import idempotency
@@ -21,7 +20,7 @@ from tidings.store import audiences as store
 from tidings.store.audiences import get
 from tidings.store.objects import UPLOAD_URL_LIFE
 
-__all__ = ["KIND", "create", "fold", "get", "hurry", "recipients", "step", "upload_url"]
+__all__ = ["KIND", "create", "get", "hurry", "recipients", "step", "upload_url"]
 
 KIND = "audience"
 # S3 checks a URL's age when an upload starts, and shows the object only when it has ended.

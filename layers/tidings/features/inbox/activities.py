@@ -7,14 +7,14 @@ from itertools import islice
 from tidings import clock
 from tidings.catalog.catalog import Catalog
 from tidings.deployment import Deployment
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.access import ApiKey, Scope
 from tidings.domain.json_values import JsonObject, within_limits
+from tidings.domain.names import fold
 from tidings.domain.problems import Fault, Forbidden, Invalid, Unavailable
 from tidings.domain.subscriptions import Subscription
 from tidings.domain.tasks import Task
 from tidings.domain.users import Profile
-from tidings.features.imports.files.csv_header import fold
 from tidings.features.inbox.subscriptions import check_names
 from tidings.inbox_provider import new_id
 from tidings.pipeline import tasks
@@ -60,7 +60,7 @@ def post(
 def step(run: tasks.Run) -> datetime | None:
     """A reminder's key follows from the activity and the user, so a page can be done twice."""
     args, state = run.task.args, run.task.state
-    about, happened_at = args["about"], bundles.time_of(args["position"])
+    about, happened_at = args["about"], positions.time_of(args["position"])
     keys = subscriptions.followers(
         about["target_type"], about["target"], state.get("after", ""), args["position"]
     )
@@ -73,7 +73,7 @@ def step(run: tasks.Run) -> datetime | None:
     if state.get("again") or (began > happened_at + _INDEX_LAG and not state):
         return None
     # Someone who subscribed a moment before may not have been in the index yet.
-    run.remember({"again": True, "after": bundles.position(happened_at - _INDEX_LAG, "")})
+    run.remember({"again": True, "after": positions.position(happened_at - _INDEX_LAG, "")})
     return happened_at + _INDEX_LAG
 
 

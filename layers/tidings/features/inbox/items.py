@@ -6,7 +6,7 @@ from itertools import islice
 
 from tidings import clock
 from tidings.deployment import Deployment
-from tidings.domain import bundles
+from tidings.domain import positions
 from tidings.domain.inbox import MOST_COUNTED, InboxItem, Kind
 from tidings.domain.lanes import INBOX
 from tidings.domain.problems import NotFound
@@ -84,7 +84,7 @@ def _up_to_date(deployment: Deployment, profile: Profile) -> tuple[InboxItems, s
     """The inbox and its mark, once new announcements are in it and expired ones are out."""
     inbox, now = deployment.inboxes.of(profile.user_id, profile.generation), clock.to_millis(clock.now())
     state = inbox.state()
-    joined = bundles.position(profile.created_at or clock.now(), profile.generation or "")
+    joined = positions.position(profile.created_at or clock.now(), profile.generation or "")
     new = [
         each
         for each in deployment.announcements.live()

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from tidings.catalog.catalog import Catalog
 from tidings.deployment import Deployment, current
-from tidings.domain.addresses import phone_number
-from tidings.domain.problems import Fault, Invalid, Location, NotFound, likely_fix
+from tidings.domain.problems import Fault, Invalid, NotFound, likely_fix
 from tidings.domain.users import MAX_DEVICES, Device, Preferences, User
 from tidings.features.users.profiles import change_profile
 from tidings.pipeline.catalogs import by_current_catalog
@@ -17,13 +16,6 @@ def existing(user_id: str) -> User:
     if (user := users.get(user_id)) is None:
         raise NotFound("unknown_user", "there is no such user")
     return user
-
-
-def e164(catalog: Catalog, phone: str | None, at: Location) -> str | None:
-    try:
-        return None if phone is None else phone_number(phone, catalog.settings.phone_region)
-    except ValueError as error:
-        raise Invalid(Fault(at, str(error))) from None
 
 
 def check_preferences(deployment: Deployment, new: Preferences, stored: Preferences) -> None:

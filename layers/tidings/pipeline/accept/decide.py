@@ -20,9 +20,9 @@ from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Reason, Status
 from tidings.domain.users import Addresses, Profile, User
 from tidings.features.digests import buffering
-from tidings.features.users.users import e164
 from tidings.pipeline.accept.request import Request
 from tidings.pipeline.checks.allow_list import not_allowed
+from tidings.pipeline.checks.phones import e164
 from tidings.pipeline.checks.suppressions import suppression_of
 from tidings.store import erasures, users
 

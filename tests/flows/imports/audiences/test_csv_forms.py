@@ -8,9 +8,9 @@ import random
 import pytest
 
 from tidings.domain.audiences import BadRow, Recipient
+from tidings.domain.names import fold
 from tidings.features.imports.files import lines, pages
 from tidings.features.imports.files.audience_rows import CsvRecords, recipient_of
-from tidings.features.imports.files.csv_header import fold
 from tidings.features.imports.files.encodings import Unreadable
 from tidings.features.imports.files.lines import File
 

@@ -11,8 +11,9 @@ from typing import Protocol
 from tidings.domain import ids
 from tidings.domain.audiences import BadRow, Recipient
 from tidings.domain.json_values import Json, compact
+from tidings.domain.names import fold
 from tidings.features.imports.files.audience_cells import checks
-from tidings.features.imports.files.csv_header import Header, find_header, fold
+from tidings.features.imports.files.csv_header import Header, find_header
 from tidings.features.imports.files.encodings import Encoding
 from tidings.features.imports.files.lines import File, Lines, Position
 

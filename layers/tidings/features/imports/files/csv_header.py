@@ -1,11 +1,11 @@
 """Finding a CSV file's header, and with it the file's delimiter."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from tidings.domain.names import fold
 from tidings.features.imports.files.csv_rows import CsvRows, Row
 from tidings.features.imports.files.encodings import Encoding, Unreadable, encoding_of
 from tidings.features.imports.files.lines import WINDOW, File, Position
@@ -14,12 +14,6 @@ MAX_COLUMNS = 200
 _MAX_NAME = 100
 _ROWS_SEARCHED = 100
 _DELIMITERS = ",;\t|"
-
-
-def fold(name: str) -> str:
-    """Only letters and digits count, in any case: `Coupon Code` and `coupon_code` are one name."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(char for char in plain if unicodedata.category(char)[0] in "LMN")
 
 
 @dataclass(frozen=True)
