@@ -78,8 +78,8 @@ def _queues(function: Function, lanes: Lanes) -> Iterator[iam.PolicyStatement]:
         yield _allow(["sqs:SendMessage"], [lanes.queues[name].queue_arn for name in function.sends_to])
     if function.measures:
         yield _allow(["sqs:GetQueueAttributes"], [lanes.queues[name].queue_arn for name in function.measures])
-    if function.weeds:
-        queues = [lanes.queues[name].queue_arn for name in function.weeds]
+    if function.purges:
+        queues = [lanes.queues[name].queue_arn for name in function.purges]
         yield _allow(["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility"], queues)
     if function.trigger:
         actions = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")

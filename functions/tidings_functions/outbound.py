@@ -19,7 +19,7 @@ from tidings_functions import batches
 
 def handler(event: dict[str, Any], context: LambdaContext) -> batches.Reply:
     deployment, records = current(), batches.records_of(event)
-    listener = deployment.audience.queued[queue_of(records[0].event_source_arn, deployment.resources.stack)]
+    listener = deployment.fanout.queued[queue_of(records[0].event_source_arn, deployment.resources.stack)]
     details = {detail["eventId"]: detail for record in records if (detail := _detail(record))}
     try:
         secrets = deployment.secrets.with_previous(listener.secret) if listener.secret else []

@@ -38,7 +38,7 @@ _STEPS: dict[str, tasks.Step] = {
     shares.KIND: shares.step,
     campaign_tasks.PACE: pacing.step,
     campaign_tasks.CHUNK: chunks.step,
-    campaign_tasks.TALLY: totals.step,
+    campaign_tasks.TOTALS: totals.step,
     bundles.GROUP: flush_group.step,
     bundles.DIGEST: flush_digest.step,
 }

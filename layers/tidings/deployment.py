@@ -13,7 +13,7 @@ from tidings.domain.addresses import country_of
 from tidings.domain.lanes import INBOX
 from tidings.domain.users import Target
 from tidings.inbox_provider import Inboxes
-from tidings.listeners.fanout import Audience
+from tidings.listeners.fanout import Fanout
 from tidings.listeners.metrics import Metrics
 from tidings.listeners.statistics import Statistics
 from tidings.project.config import Config, read_config
@@ -88,8 +88,8 @@ class Deployment:
         self.retry_policy = load_retry_policy(config, folder)
         self.metrics = Metrics(resources.stack)
         self.statistics = Statistics(due_shards)
-        self.audience = Audience(config, self.metrics, self.statistics)
-        self.notifications = Notifications(due_shards, self.audience)
+        self.fanout = Fanout(config, self.metrics, self.statistics)
+        self.notifications = Notifications(due_shards, self.fanout)
         self.tasks = Tasks(due_shards)
         self.breakers = Breakers()
         self.rates = Rates()
@@ -129,9 +129,6 @@ class Deployment:
         country = country_of(target.address) if channel == SMS and self.config.sms.routes else None
         listed = map(self.provider, self.config.providers_to(channel, country, own))
         return [provider for provider in listed if provider.serves(target)]
-
-    def provider_for(self, channel: str, target: Target) -> Provider[Any, Any] | None:
-        return next(iter(self.providers_for(channel, target)), None)
 
     def catalog(self, *, fresh: bool = False) -> Catalog:
         """The current catalog, at most seconds old. Empty until one is published."""

@@ -68,7 +68,7 @@ class Function:
     memory_mb: int = 512
     secrets: tuple[str, ...] = ()  # besides those of the providers that it sends through
     measures: tuple[str, ...] = ()  # queues whose depth it reads
-    weeds: tuple[str, ...] = ()  # queues that it deletes messages from
+    purges: tuple[str, ...] = ()  # queues that it deletes messages from
     objects: tuple[tuple[str, tuple[str, ...]], ...] = ()  # S3 actions, by the prefix of the keys
     takes_sockets: bool = False  # as they connect and disconnect
     posts_live: bool = False  # to those sockets
@@ -290,7 +290,7 @@ def _task_runner(
         indexes=("index2", "index3"),
         root_key=True,
         sends_to=sends_to,
-        weeds=dead if bulk else (),
+        purges=dead if bulk else (),
         trigger=Trigger(queue, False, caps.tasks),
     )
 

@@ -21,7 +21,7 @@ from tests.deployed.steps import (
 from tests.support.harness import MIRA, ok, problem, shop_file
 from tests.support.http_fakes import Answer, FakeFcm, FakeTwilio
 from tests.support.tools import eventually
-from tidings.domain.due import Look
+from tidings.domain.due import Wakeup
 from tidings.store import due
 from tidings.store.notification_format import NotificationItem, from_item, to_item
 
@@ -139,7 +139,7 @@ def test_the_tick_sends_a_dead_letter_that_a_worker_died_owing(deployed, api):
             owed_dead_letters=("email",),
         )
     )
-    left.p1, left.s1 = due.index_keys(Look(earlier), record.priority, 0)
+    left.p1, left.s1 = due.index_keys(Wakeup(earlier), record.priority, 0)
     dynamodb.put_item(TableName=table, Item=left.serialize())
 
     run_tick(deployed, "normal")

@@ -107,7 +107,7 @@ def with_urgent_in_the_bulk_lanes(monkeypatch):
 
 
 def with_a_history_that_omits_the_end(monkeypatch):
-    monkeypatch.setattr(Notification, "noting", lambda record, event: record)
+    monkeypatch.setattr(Notification, "with_event", lambda record, event: record)
 
 
 @pytest.mark.slow

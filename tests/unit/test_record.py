@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests.support.harness import START
 from tidings.domain import attempts
-from tidings.domain.due import next_look
+from tidings.domain.due import next_wakeup
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import MAX_HISTORY, RETENTION, Delivery, Event, Notification, Standing
+from tidings.domain.notification import MAX_HISTORY, RETENTION, Delivery, DeliveryState, Event, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict
 from tidings.domain.statuses import Status, is_final
 from tidings.domain.users import Addresses
@@ -34,8 +34,8 @@ NEW = Notification(
     secret_params={"code": "1"},
     to=Addresses(),
     language=None,
-    deliveries=tuple(Delivery(c, Standing(Status.ACCEPTED), due_at=START, ticket="t") for c in CHANNELS),
-    history=tuple(Event(START, channel, Standing(Status.ACCEPTED)) for channel in CHANNELS),
+    deliveries=tuple(Delivery(c, DeliveryState(Status.ACCEPTED), due_at=START, ticket="t") for c in CHANNELS),
+    history=tuple(Event(START, channel, DeliveryState(Status.ACCEPTED)) for channel in CHANNELS),
 )
 STEPS = st.tuples(
     st.sampled_from(CHANNELS),
@@ -48,13 +48,13 @@ def attempted(record, channel, verdicts, wait):
     delivery = record.delivery(channel)
     if delivery.is_final:
         return record
-    claimed = replace(delivery, standing=replace(delivery.standing, status=Status.SENDING), token="w")
-    settled = {device for device, standing in delivery.devices.items() if is_final(standing.status)}
+    claimed = replace(delivery, state=replace(delivery.state, status=Status.SENDING), token="w")
+    settled = {device for device, state in delivery.devices.items() if is_final(state.status)}
     targets = [device for device in "abc" if device not in settled] if channel == "push" else [None]
     results = [
         Result(Outcome(verdict), "p", target) for verdict, target in zip(verdicts, targets, strict=False)
     ]
-    return attempts.after_attempt(record.having(claimed), claimed, results, wait, delivery.due_at)
+    return attempts.after_attempt(record.with_delivery(claimed), claimed, results, wait, delivery.due_at)
 
 
 @given(st.lists(STEPS, max_size=12))
@@ -63,10 +63,10 @@ def test_any_run_of_attempts_keeps_the_records_promises(steps):
     for step in steps:
         record = attempted(record, *step)
         unfinished = not all(delivery.is_final for delivery in record.deliveries)
-        assert bool(next_look(record, START)) == (unfinished or bool(record.owed_dead_letters))
+        assert bool(next_wakeup(record, START)) == (unfinished or bool(record.pending_dead_letters))
         assert bool(record.secret_params) == unfinished
         assert all(
-            d.standing.reason for d in record.deliveries if d.status not in (Status.SENT, Status.ACCEPTED)
+            d.state.reason for d in record.deliveries if d.status not in (Status.SENT, Status.ACCEPTED)
         )
         assert from_item(NotificationItem.from_raw_data(to_item(record).serialize())) == record
 
@@ -77,10 +77,10 @@ def test_a_full_history_keeps_its_beginning_and_its_end():
         record = attempted(record, "sms", [Verdict.RETRY], timedelta(seconds=1))
     record = attempted(record, "sms", [Verdict.OK], None)
     assert (len(record.history), record.history[:3]) == (MAX_HISTORY, NEW.history)
-    assert record.history[-1].standing.status is Status.SENT
+    assert record.history[-1].state.status is Status.SENT
 
 
 def test_a_final_status_cannot_be_left():
     sent = attempted(NEW, "sms", [Verdict.OK], None)
     with pytest.raises(ValueError, match="cannot go from sent"):
-        sent.having(NEW.delivery("sms"))
+        sent.with_delivery(NEW.delivery("sms"))

@@ -37,7 +37,7 @@ class Bus:
         for number, (pattern, queue) in enumerate([*rules, ({"source": [OUR_SOURCE]}, self._tap)]):
             self._route(f"{stack}-{number}", pattern, queue)
             undo.callback(self._unroute, f"{stack}-{number}")
-        for listener in deployment.audience.queued.values():
+        for listener in deployment.fanout.queued.values():
             if isinstance(listener, Webhook) and not (is_loopback(listener.url) or listener.secret in live):
                 listener.client = httpx.Client(transport=httpx.MockTransport(self._capture))
 

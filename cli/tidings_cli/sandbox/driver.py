@@ -35,15 +35,15 @@ def _looks() -> Iterator[datetime]:
     """For each part of the due index, when the tick will first find work in it."""
     deployment = current()
     for where in product(Priority, range(DUE_SHARDS)):
-        yield from (entry.look.at for entry in due.entries(*where, watches=True, until=None, limit=1))
+        yield from (entry.wakeup.at for entry in due.entries(*where, watches=True, until=None, limit=1))
         yield from (
-            entry.look.at - LOOKAHEAD for entry in due.entries(*where, watches=False, until=None, limit=1)
+            entry.wakeup.at - LOOKAHEAD for entry in due.entries(*where, watches=False, until=None, limit=1)
         )
         if where[0] in TASK_PRIORITIES:
             yield from (at for _, at in deployment.tasks.due(*where, until=None, limit=1))
         for entry in due.gates(*where):
-            probe_at = next_probe(deployment, entry.look.gate or "")
-            yield min(entry.look.at, probe_at - TICK if probe_at else clock.now())
+            probe_at = next_probe(deployment, entry.wakeup.gate or "")
+            yield min(entry.wakeup.at, probe_at - TICK if probe_at else clock.now())
 
 
 class Driver:

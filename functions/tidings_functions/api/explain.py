@@ -36,5 +36,5 @@ def explain_notification(body: NotificationRequest) -> Explanation:
     call = CALL.get()
     forecasts = explain(call.deployment, call.key, body.request(call.body, None))
     return Explanation(
-        deliveries=[ForecastView.model_validate({**vars(f), **vars(f.standing)}) for f in forecasts]
+        deliveries=[ForecastView.model_validate({**vars(f), **vars(f.state)}) for f in forecasts]
     )

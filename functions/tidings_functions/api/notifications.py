@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from tidings.domain.access import ApiKey, Scope
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Status
@@ -167,7 +167,7 @@ def notification_view(record: Notification) -> NotificationView:
         params=dict(record.params),
         deliveries=[_delivery(delivery) for delivery in record.deliveries],
         history=[
-            HistoryEvent(at=e.at, channel=e.channel, event=e.name, attempt=e.attempt, **_why(e.standing))
+            HistoryEvent(at=e.at, channel=e.channel, event=e.name, attempt=e.attempt, **_why(e.state))
             for e in record.history
         ],
     )
@@ -177,16 +177,16 @@ def _delivery(delivery: Delivery) -> DeliveryView:
     return DeliveryView(
         channel=delivery.channel,
         status=delivery.status,
-        **_why(delivery.standing),
+        **_why(delivery.state),
         attempts=delivery.attempts + (delivery.status is Status.SENDING),
         provider=delivery.provider,
         provider_message_id=delivery.provider_message_id,
         due_at=delivery.due_at if delivery.status in WAITING and not delivery.gate else None,
         sent_at=delivery.sent_at,
-        carried_by=delivery.carrier,
+        carried_by=delivery.carried_by,
         devices=[DeviceOutcome(device_id=d, status=s.status, **_why(s)) for d, s in delivery.devices.items()],
     )
 
 
-def _why(standing: Standing) -> dict[str, str | None]:
-    return {"reason": standing.reason, "detail": standing.detail}
+def _why(state: DeliveryState) -> dict[str, str | None]:
+    return {"reason": state.reason, "detail": state.detail}

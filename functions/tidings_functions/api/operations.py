@@ -79,14 +79,14 @@ def list_providers() -> ProviderPage:
     deployment = CALL.get().deployment
 
     def view(channel: str, name: str) -> ProviderView:
-        health = deployment.breakers.health(name)
+        breaker = deployment.breakers.get(name)
         return ProviderView(
             name=name,
             kind=deployment.config.providers[name]["kind"],
             channel=channel,
-            breaker="open" if health.opened_at else "closed",
-            cause=health.cause.value if health.opened_at else None,
-            opened_at=health.opened_at,
+            breaker="open" if breaker.opened_at else "closed",
+            cause=breaker.cause.value if breaker.opened_at else None,
+            opened_at=breaker.opened_at,
         )
 
     items = [view(channel, name) for channel, names in deployment.config.channels.items() for name in names]

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from aws_lambda_powertools.event_handler.openapi.params import Header, Path, Query
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
@@ -22,7 +22,6 @@ class Body(BaseModel):
     """A request body. Nothing in it is coerced or ignored."""
 
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, frozen=True)
-    reserved: ClassVar[tuple[str, ...]] = ()  # fields that get a better error than "unknown"
 
 
 class View(BaseModel):

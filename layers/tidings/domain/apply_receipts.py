@@ -7,7 +7,7 @@ that come early, late, twice or out of order all lead to the same end.
 from dataclasses import replace
 from datetime import datetime
 
-from tidings.domain.notification import Delivery, Event, Heard, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Event, Notification, StoredReceipt
 from tidings.domain.receipts import Receipt, Signal
 from tidings.domain.statuses import Reason, Status, is_final
 
@@ -21,7 +21,7 @@ _FAILURES = {
     Signal.SOFT_BOUNCED: (Status.FAILED, Reason.BOUNCED),
     Signal.FAILED: (Status.FAILED, Reason.REJECTED),
 }
-_DEAD_DEVICE = Standing(Status.FAILED, Reason.DEAD_ADDRESS, "reported by a receipt")
+_DEAD_DEVICE = DeliveryState(Status.FAILED, Reason.DEAD_ADDRESS, "reported by a receipt")
 _MAX_HEARD = 60
 
 
@@ -30,88 +30,90 @@ def latest_attempt(delivery: Delivery) -> int:
 
 
 def may_have_arrived(delivery: Delivery) -> bool:
-    unknown = delivery.resent or delivery.standing.reason is Reason.OUTCOME_UNKNOWN
+    unknown = delivery.resent or delivery.state.reason is Reason.OUTCOME_UNKNOWN
     return unknown or delivery.sent_at is not None or delivery.status is Status.SENDING
 
 
-def hearing(
+def with_receipt(
     record: Notification, receipt: Receipt, device_id: str | None, now: datetime
 ) -> Notification | None:
     """The record with this receipt in its set, or None if it tells nothing new."""
     delivery = record.delivery(receipt.channel)
-    if delivery is None or len(delivery.heard) >= _MAX_HEARD:
+    if delivery is None or len(delivery.receipts) >= _MAX_HEARD:
         return None
     attempt = latest_attempt(delivery) if receipt.attempt is None else receipt.attempt
-    heard = Heard(receipt.signal, attempt, device_id, receipt.detail)
+    heard = StoredReceipt(receipt.signal, attempt, device_id, receipt.detail)
     made = delivery.attempts + (delivery.status is Status.SENDING)
-    if heard in delivery.heard or attempt > made or not (attempt or receipt.signal in IN_HISTORY):
+    if heard in delivery.receipts or attempt > made or not (attempt or receipt.signal in IN_HISTORY):
         return None
     if receipt.signal is Signal.SENT and attempt == delivery.sent_attempt:
         return None
 
-    known = {each.signal for each in delivery.heard}
-    delivery = replace(delivery, heard=(*delivery.heard, heard))
+    known = {each.signal for each in delivery.receipts}
+    delivery = replace(delivery, receipts=(*delivery.receipts, heard))
     if receipt.message_id and not delivery.sent_at and receipt.signal in (Signal.SENT, Signal.DELIVERED):
         provider = receipt.provider or delivery.provider
         delivery = replace(delivery, provider=provider, provider_message_id=receipt.message_id)
-    record = reconciled(record.having(delivery), now)
+    record = reconcile(record.with_delivery(delivery), now)
     implied = [Signal.SEEN] if receipt.signal in SEEN and not known & SEEN else []
     for signal in dict.fromkeys([*implied, receipt.signal]):
         if signal in IN_HISTORY and signal not in known and not (signal is Signal.SEEN and known & SEEN):
-            record = record.noting(Event(now, delivery.channel, Standing(delivery.status), signal=signal))
+            record = record.with_event(
+                Event(now, delivery.channel, DeliveryState(delivery.status), signal=signal)
+            )
     return record
 
 
-def reconciled(record: Notification, now: datetime) -> Notification:
+def reconcile(record: Notification, now: datetime) -> Notification:
     """Each delivery as its receipts have it. One that a worker holds waits for that worker's word."""
     for delivery in record.deliveries:
-        if not delivery.heard or delivery.status is Status.SENDING:
+        if not delivery.receipts or delivery.status is Status.SENDING:
             continue
-        dead = {h.device_id for h in delivery.heard if h.signal is Signal.TOKEN_INVALID}
+        dead = {h.device_id for h in delivery.receipts if h.signal is Signal.TOKEN_INVALID}
         devices = {key: _DEAD_DEVICE if key in dead else s for key, s in delivery.devices.items()}
         delivery = replace(delivery, devices=devices)
-        record = record.having(delivery)
+        record = record.with_delivery(delivery)
         # A push that reached one device goes on trying the others.
         if delivery.sent_at and not delivery.is_final:
             continue
         found = _shown_by_receipts(delivery)
-        if found and (found[0].status, found[0].reason) != (delivery.status, delivery.standing.reason):
+        if found and (found[0].status, found[0].reason) != (delivery.status, delivery.state.reason):
             record = _corrected(record, delivery, *found, now)
     return record
 
 
-def _shown_by_receipts(delivery: Delivery) -> tuple[Standing, int] | None:
-    heard = [each for each in delivery.heard if each.attempt]
+def _shown_by_receipts(delivery: Delivery) -> tuple[DeliveryState, int] | None:
+    heard = [each for each in delivery.receipts if each.attempt]
     if bounce := next((each for each in heard if each.signal is Signal.BOUNCED), None):
-        return Standing(Status.FAILED, Reason.BOUNCED, bounce.detail), bounce.attempt
+        return DeliveryState(Status.FAILED, Reason.BOUNCED, bounce.detail), bounce.attempt
     if arrival := next((each for each in heard if each.signal in ARRIVED), None):
-        return Standing(Status.DELIVERED), arrival.attempt
+        return DeliveryState(Status.DELIVERED), arrival.attempt
 
-    reached = [standing for standing in delivery.devices.values() if standing.status is Status.SENT]
+    reached = [state for state in delivery.devices.values() if state.status is Status.SENT]
     if delivery.sent_at and _DEAD_DEVICE in delivery.devices.values() and not reached:
         return _DEAD_DEVICE, delivery.sent_attempt
     # A failure that names no device cannot speak for several.
     failures = {
-        each.attempt: Standing(*meaning, each.detail)
+        each.attempt: DeliveryState(*meaning, each.detail)
         for signal, meaning in reversed(_FAILURES.items())
         for each in heard
         if each.signal is signal and len(reached) <= 1
     }
     taken = {delivery.sent_attempt, *(each.attempt for each in heard if each.signal is Signal.SENT)} - {0}
-    if standing := taken - failures.keys():
-        return Standing(Status.SENT), min(standing)
-    if not taken and delivery.is_final and delivery.standing.reason is Reason.OUTCOME_UNKNOWN:
+    if state := taken - failures.keys():
+        return DeliveryState(Status.SENT), min(state)
+    if not taken and delivery.is_final and delivery.state.reason is Reason.OUTCOME_UNKNOWN:
         taken = failures.keys() & {delivery.attempts}
     return (failures[max(taken)], max(taken)) if taken else None
 
 
 def _corrected(
-    record: Notification, delivery: Delivery, standing: Standing, attempt: int, now: datetime
+    record: Notification, delivery: Delivery, state: DeliveryState, attempt: int, now: datetime
 ) -> Notification:
-    if standing.status in (Status.SENT, Status.DELIVERED) and not delivery.sent_at:
+    if state.status in (Status.SENT, Status.DELIVERED) and not delivery.sent_at:
         delivery = replace(delivery, sent_at=now, sent_attempt=attempt)
-    devices = {key: s if is_final(s.status) else standing for key, s in delivery.devices.items()}
+    devices = {key: s if is_final(s.status) else state for key, s in delivery.devices.items()}
     delivery = replace(
-        delivery, standing=standing, devices=devices, due_at=None, ticket=None, gate=None, rests={}
+        delivery, state=state, devices=devices, due_at=None, ticket=None, gate=None, backoffs={}
     )
-    return record.having(delivery).noting(Event(now, delivery.channel, standing, attempt))
+    return record.with_delivery(delivery).with_event(Event(now, delivery.channel, state, attempt))

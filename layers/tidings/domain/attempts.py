@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from tidings.domain.due import LOOKAHEAD
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import Delivery, Event, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Event, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
 from tidings.domain.statuses import Reason, Status, is_final
 
@@ -21,7 +21,7 @@ _MEANING: dict[Verdict, tuple[Status, Reason | None]] = {
     Verdict.NO_PROVIDER: (Status.FAILED, Reason.NO_PROVIDER),
     Verdict.OPTED_OUT: (Status.SUPPRESSED, Reason.OPTED_OUT),
 }
-_GONE = Standing(Status.SUPPRESSED, Reason.NO_ADDRESS)
+_GONE = DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
 # When no device was reached, the failure that an operator can act on speaks for the delivery.
 _MOST_TELLING = (Reason.RETRIES_EXHAUSTED, Reason.OUTCOME_UNKNOWN, Reason.REJECTED, Reason.DEAD_ADDRESS)
 
@@ -34,7 +34,7 @@ def after_attempt(
     now: datetime,
     *,
     resends: bool | None = None,
-    excused_wait: timedelta = timedelta(seconds=1),
+    uncounted_wait: timedelta = timedelta(seconds=1),
 ) -> Notification:
     """Record an attempt. `wait` is the backoff before the next one; None if this was the last.
 
@@ -42,84 +42,86 @@ def after_attempt(
     """
     resends = record.priority is not Priority.BULK if resends is None else resends
     may_resend = resends and not delivery.resent
-    standings = [_standing(r.outcome, may_resend, last=wait is None and not r.excused) for r in results]
-    delivery = _tallied(delivery, results, standings, now)
+    states = [_state(r.outcome, may_resend, last=wait is None and not r.uncounted) for r in results]
+    delivery = _tallied(delivery, results, states, now)
 
-    again = [pair for pair in zip(results, standings, strict=True) if pair[1].status is Status.RETRYING]
+    again = [pair for pair in zip(results, states, strict=True) if pair[1].status is Status.RETRYING]
     if not again:
-        ends = [*standings, *(s for s in delivery.devices.values() if is_final(s.status))]
-        end = next((s for reason in _MOST_TELLING for s in ends if s.reason is reason), standings[0])
-        return concluded(record, delivery, end, now, attempt=delivery.attempts)
+        ends = [*states, *(s for s in delivery.devices.values() if is_final(s.status))]
+        end = next((s for reason in _MOST_TELLING for s in ends if s.reason is reason), states[0])
+        return end_delivery(record, delivery, end, now, attempt=delivery.attempts)
 
-    rests: dict[str, datetime] = {}
+    backoffs: dict[str, datetime] = {}
     due_at = now
-    for result, standing in again:
-        backoff = excused_wait if result.excused or wait is None else wait
-        rested_at = now + max(
+    for result, state in again:
+        backoff = uncounted_wait if result.uncounted or wait is None else wait
+        retry_at = now + max(
             timedelta(0) if result.outage else backoff, result.outcome.retry_after or timedelta(0)
         )
         if result.provider:
-            rests[result.provider] = max(rested_at, rests.get(result.provider, now))
+            backoffs[result.provider] = max(retry_at, backoffs.get(result.provider, now))
         # After an unknown outcome the backoff stands: a receipt may yet make the resend needless.
-        if standing.reason is Reason.OUTCOME_UNKNOWN:
-            rested_at = max(rested_at, now + (wait or backoff))
+        if state.reason is Reason.OUTCOME_UNKNOWN:
+            retry_at = max(retry_at, now + (wait or backoff))
         elif result.reroute_at:
-            rested_at = min(rested_at, result.reroute_at)
-        due_at = max(due_at, rested_at)
-    unknown = [standing for _, standing in again if standing.reason is Reason.OUTCOME_UNKNOWN]
+            retry_at = min(retry_at, result.reroute_at)
+        due_at = max(due_at, retry_at)
+    unknown = [state for _, state in again if state.reason is Reason.OUTCOME_UNKNOWN]
     delivery = replace(
         _until(record, delivery, due_at, now),
-        standing=unknown[0] if unknown else again[0][1],
+        state=unknown[0] if unknown else again[0][1],
         resent=delivery.resent or bool(unknown),
-        excused=delivery.excused + all(result.excused for result, _ in again),
-        rests={**delivery.rests, **rests},
+        uncounted=delivery.uncounted + all(result.uncounted for result, _ in again),
+        backoffs={**delivery.backoffs, **backoffs},
     )
-    return record.having(delivery).noting(Event(now, delivery.channel, delivery.standing, delivery.attempts))
+    return record.with_delivery(delivery).with_event(
+        Event(now, delivery.channel, delivery.state, delivery.attempts)
+    )
 
 
-def put_off(record: Notification, delivery: Delivery, wait: Wait, now: datetime) -> Notification:
+def postpone(record: Notification, delivery: Delivery, wait: Wait, now: datetime) -> Notification:
     """Give up a claim because the delivery may not go yet. Waiting spends no attempt."""
     status = Status.SCHEDULED if wait.scheduled else Status.RETRYING if delivery.attempts else Status.ACCEPTED
-    standing = Standing(status, wait.reason, wait.detail)
+    state = DeliveryState(status, wait.reason, wait.detail)
     if (
         wait.scheduled and not record.was_attempted
     ):  # it counts against the limits of the day on which it goes
-        record = replace(record, caps=())
-    delivery = replace(_until(record, delivery, wait.until, now), standing=standing, recoveries=0)
+        record = replace(record, limit_keys=())
+    delivery = replace(_until(record, delivery, wait.until, now), state=state, recoveries=0)
     if wait.gate:
         delivery = replace(delivery, gate=wait.gate, due_at=now, ticket=None)
-    record = record.having(delivery)
-    last = next((e.standing for e in reversed(record.history) if e.channel == delivery.channel), None)
-    if last and (last.status, last.reason) == (standing.status, standing.reason):
+    record = record.with_delivery(delivery)
+    last = next((e.state for e in reversed(record.history) if e.channel == delivery.channel), None)
+    if last and (last.status, last.reason) == (state.status, state.reason):
         return record
-    return record.noting(Event(now, delivery.channel, standing))
+    return record.with_event(Event(now, delivery.channel, state))
 
 
-def concluded(
-    record: Notification, delivery: Delivery, end: Standing, now: datetime, *, attempt: int | None = None
+def end_delivery(
+    record: Notification, delivery: Delivery, end: DeliveryState, now: datetime, *, attempt: int | None = None
 ) -> Notification:
     """End a delivery. One that has reached any device counts as sent, whatever stops the rest."""
     delivery = replace(
         delivery,
-        standing=Standing(Status.SENT) if delivery.sent_at else end,
+        state=DeliveryState(Status.SENT) if delivery.sent_at else end,
         devices={key: s if is_final(s.status) else end for key, s in delivery.devices.items()},
         due_at=None,
         ticket=None,
         token=None,
         lease_until=None,
-        rests={},
+        backoffs={},
         gate=None,
     )
-    record = record.having(delivery).noting(Event(now, delivery.channel, delivery.standing, attempt))
+    record = record.with_delivery(delivery).with_event(Event(now, delivery.channel, delivery.state, attempt))
     if delivery.is_dead_letter:
-        return replace(record, owed_dead_letters=(*record.owed_dead_letters, delivery.channel))
+        return replace(record, pending_dead_letters=(*record.pending_dead_letters, delivery.channel))
     return record
 
 
 def released(record: Notification, delivery: Delivery, due_at: datetime) -> Notification:
     """Give up a claim under which no provider was called. It spends no attempt."""
-    standing = replace(delivery.standing, status=Status.RETRYING if delivery.attempts else Status.ACCEPTED)
-    return record.having(replace(delivery, standing=standing, due_at=due_at, token=None, lease_until=None))
+    state = replace(delivery.state, status=Status.RETRYING if delivery.attempts else Status.ACCEPTED)
+    return record.with_delivery(replace(delivery, state=state, due_at=due_at, token=None, lease_until=None))
 
 
 def _until(record: Notification, delivery: Delivery, due_at: datetime, now: datetime) -> Delivery:
@@ -129,23 +131,21 @@ def _until(record: Notification, delivery: Delivery, due_at: datetime, now: date
     return replace(delivery, due_at=due_at, ticket=ticket, token=None, lease_until=None, gate=None)
 
 
-def _standing(outcome: Outcome, may_resend: bool, *, last: bool) -> Standing:
+def _state(outcome: Outcome, may_resend: bool, *, last: bool) -> DeliveryState:
     status, reason = _MEANING[outcome.verdict]
     if reason is Reason.OUTCOME_UNKNOWN and (last or not may_resend):
         status = Status.FAILED
     elif status is Status.RETRYING and last:
         status, reason = Status.FAILED, Reason.RETRIES_EXHAUSTED
-    return Standing(status, reason, outcome.detail)
+    return DeliveryState(status, reason, outcome.detail)
 
 
 def _tallied(
-    delivery: Delivery, results: Sequence[Result], standings: Sequence[Standing], now: datetime
+    delivery: Delivery, results: Sequence[Result], states: Sequence[DeliveryState], now: datetime
 ) -> Delivery:
-    devices = {r.device_id: s for r, s in zip(results, standings, strict=True) if r.device_id}
+    devices = {r.device_id: s for r, s in zip(results, states, strict=True) if r.device_id}
     # A device that was to be retried and is not among the results has left its user.
-    gone = {
-        key: _GONE for key, standing in delivery.devices.items() if devices and not is_final(standing.status)
-    }
+    gone = {key: _GONE for key, state in delivery.devices.items() if devices and not is_final(state.status)}
     devices = {**delivery.devices, **gone, **devices}
     delivery = replace(delivery, attempts=delivery.attempts + 1, recoveries=0, devices=devices)
     if delivery.sent_at:

@@ -14,7 +14,7 @@ _PROBE_GAPS = timedelta(seconds=30), timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class Health:
+class Breaker:
     opened_at: datetime | None = None  # None while the breaker is closed
     probed_at: datetime | None = None
     cause: Reason = Reason.PROVIDER_UNAVAILABLE
@@ -33,7 +33,7 @@ class Health:
         return last + (EAGER_PROBE_GAP if eager else min(max((last - self.opened_at) // 4, least), most))
 
 
-def is_sickness(outcome: Outcome) -> bool:
+def is_provider_failure(outcome: Outcome) -> bool:
     return not outcome.local and outcome.verdict in (Verdict.RETRY, Verdict.UNKNOWN, Verdict.MISCONFIGURED)
 
 
@@ -43,16 +43,24 @@ def is_outage(failed_in_a_row: Sequence[str], *, alone_will_do: bool) -> bool:
 
 
 def after_call(
-    health: Health, outcome: Outcome, now: datetime, *, probe: bool, outage: bool, suspect: str | None = None
-) -> Health:
+    breaker: Breaker,
+    outcome: Outcome,
+    now: datetime,
+    *,
+    probe: bool,
+    outage: bool,
+    suspect: str | None = None,
+) -> Breaker:
     if outcome.local:
-        return health
+        return breaker
     if outcome.verdict is Verdict.MISCONFIGURED:
-        return replace(health, opened_at=health.opened_at or now, cause=Reason.MISCONFIGURED)
-    if is_sickness(outcome):
-        return replace(health, opened_at=now, suspect=suspect) if outage and not health.opened_at else health
+        return replace(breaker, opened_at=breaker.opened_at or now, cause=Reason.MISCONFIGURED)
+    if is_provider_failure(outcome):
+        return (
+            replace(breaker, opened_at=now, suspect=suspect) if outage and not breaker.opened_at else breaker
+        )
     # Only a probe closes it: any other call left before it opened.
-    health = Health(paused_until=health.paused_until) if probe else health
+    breaker = Breaker(paused_until=breaker.paused_until) if probe else breaker
     if outcome.verdict is Verdict.THROTTLED and outcome.retry_after:
-        return replace(health, paused_until=max(now + outcome.retry_after, health.paused_until or now))
-    return health
+        return replace(breaker, paused_until=max(now + outcome.retry_after, breaker.paused_until or now))
+    return breaker

@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from tidings.domain.attempts import concluded
+from tidings.domain.attempts import end_delivery
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import Delivery, Event, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Event, Notification
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.tasks import Task
 
@@ -33,8 +33,8 @@ def overdue(record: Notification, now: datetime) -> list[Delivery]:
 def kept_waiting(record: Notification, delivery: Delivery, now: datetime) -> Notification:
     """For the tick, once it has woken the member's task."""
     if delivery.buffer is None or now >= delivery.buffer.until:
-        return concluded(record, delivery, Standing(Status.EXPIRED, Reason.DEADLINE_PASSED), now)
-    return record.having(replace(delivery, due_at=min(now + _AGAIN, delivery.buffer.until)))
+        return end_delivery(record, delivery, DeliveryState(Status.EXPIRED, Reason.DEADLINE_PASSED), now)
+    return record.with_delivery(replace(delivery, due_at=min(now + _AGAIN, delivery.buffer.until)))
 
 
 def ended_too_late(record: Notification, carrier: Notification) -> list[Delivery]:
@@ -46,22 +46,24 @@ def ended_too_late(record: Notification, carrier: Notification) -> list[Delivery
         d
         for d in record.deliveries
         if d.status in (Status.EXPIRED, Status.CANCELLED)
-        and not d.carrier
+        and not d.carried_by
         and record.id not in about["left"].get(d.channel, ())
         and (d.buffer and d.buffer.bundle == about["bundle"])
-        and ((went := carrier.delivery(d.channel)) and not went.carrier)  # in a digest it had no such check
+        and (
+            (went := carrier.delivery(d.channel)) and not went.carried_by
+        )  # in a digest it had no such check
     ]
 
 
 def carried(
-    record: Notification, delivery: Delivery, carrier: Notification, end: Standing, now: datetime
+    record: Notification, delivery: Delivery, carrier: Notification, end: DeliveryState, now: datetime
 ) -> Notification:
     """The member, ended as its carrier did. Replaying is for the carrier, so this is no dead letter."""
     went = carrier.delivery(delivery.channel)
     sent = end.status in (Status.SENT, Status.DELIVERED)
-    standing = Standing(Status.SENT) if sent else end
-    delivery = replace(delivery, standing=standing, carrier=carrier.id, due_at=None, dismissed=True)
+    state = DeliveryState(Status.SENT) if sent else end
+    delivery = replace(delivery, state=state, carried_by=carrier.id, due_at=None, dismissed=True)
     if sent and went:
         delivery = replace(delivery, sent_at=went.sent_at, provider=went.provider)
-    noted = replace(standing, detail=f"in {carrier.id}")
-    return record.having(delivery).noting(Event(now, delivery.channel, noted))
+    noted = replace(state, detail=f"in {carrier.id}")
+    return record.with_delivery(delivery).with_event(Event(now, delivery.channel, noted))

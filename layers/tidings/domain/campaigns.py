@@ -13,7 +13,7 @@ from enum import StrEnum
 
 from tidings.domain.endings import CANCELLED
 from tidings.domain.json_values import JsonObject
-from tidings.domain.notification import Part, Standing
+from tidings.domain.notification import DeliveryState, Part
 from tidings.domain.outcomes import Wait
 from tidings.domain.statuses import Reason
 
@@ -106,7 +106,7 @@ class Campaign:
             self.id, position, timedelta(seconds=round(spread.total_seconds() * position / self.size))
         )
 
-    def objection(self, position: int, now: datetime) -> Wait | Standing | None:
+    def objection(self, position: int, now: datetime) -> Wait | DeliveryState | None:
         if self.cancelled:
             return CANCELLED
         if self.paused:

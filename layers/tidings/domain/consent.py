@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tidings.domain import digests
-from tidings.domain.notification import Standing
+from tidings.domain.notification import DeliveryState
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.suppressions import DIGESTS, EVERYTHING, Cause, Suppression, category_scope, type_scope
 from tidings.domain.users import EVERY_CHANNEL, Preferences, Switches
 
-EXPIRED = Standing(Status.EXPIRED, Reason.DEADLINE_PASSED)
+EXPIRED = DeliveryState(Status.EXPIRED, Reason.DEADLINE_PASSED)
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,16 @@ def opt_out(preferences: Preferences, topic: Topic, channel: str) -> str | None:
     return None
 
 
-def suppressed_by(suppressions: Sequence[Suppression], topic: Topic) -> Standing | None:
+def suppressed_by(suppressions: Sequence[Suppression], topic: Topic) -> DeliveryState | None:
     """A mandatory type is above unsubscribes and complaints, but never above a STOP or a hard bounce."""
     for each in suppressions:
         if each.is_certain or (each.cause is not Cause.UNSUBSCRIBED and not topic.mandatory):
-            return Standing(
+            return DeliveryState(
                 Status.SUPPRESSED, Reason.ADDRESS_SUPPRESSED, "STOP" if each.stop else each.cause.value
             )
     for each in suppressions:
         if each.scope in topic.scopes and not topic.mandatory:
-            return Standing(Status.SUPPRESSED, Reason.UNSUBSCRIBED, each.scope or None)
+            return DeliveryState(Status.SUPPRESSED, Reason.UNSUBSCRIBED, each.scope or None)
     return None
 
 
@@ -74,12 +74,12 @@ def objection(
     reachable: bool,
     expires_at: datetime,
     now: datetime,
-) -> Standing | None:
+) -> DeliveryState | None:
     """How the delivery ends instead of being sent, or None if nothing stands in its way."""
     if now >= expires_at:
         return EXPIRED
     if setting := opt_out(preferences, topic, channel):
-        return Standing(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
+        return DeliveryState(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
     if not reachable:
-        return Standing(Status.SUPPRESSED, Reason.NO_ADDRESS)
+        return DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
     return None

@@ -14,7 +14,7 @@ GRACE = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
-class Look:
+class Wakeup:
     """A timer has work to do at `at`. A watch only doubts, from `at` on, that its lanes hold a message.
 
     They are kept apart so that a backlog of millions of watches never stands in front of a timer.
@@ -39,13 +39,13 @@ def doubt_from(delivery: Delivery) -> datetime | None:
 
 def effects_due_at(record: Notification) -> datetime | None:
     """When the tick takes over the effects that a worker owes and may have died with."""
-    since = [notice.at for notice in record.owed_notices]
-    if record.owed_dead_letters or record.owes_wake:
+    since = [event.at for event in record.pending_events]
+    if record.pending_dead_letters or record.pending_wake:
         since.append(record.history[-1].at)
     return min(since) + GRACE if since else None
 
 
-def next_look(record: Notification, now: datetime) -> Look | None:
+def next_wakeup(record: Notification, now: datetime) -> Wakeup | None:
     parked = [delivery for delivery in record.deliveries if is_parked(delivery)]
     gates = {delivery.gate for delivery in parked if delivery.gate}
     timers = [delivery.due_at for delivery in parked if delivery.due_at and not delivery.gate]
@@ -55,9 +55,9 @@ def next_look(record: Notification, now: datetime) -> Look | None:
         timers.append(owed_at)
     doubts = {delivery.channel: at for delivery in record.deliveries if (at := doubt_from(delivery))}
     if len(gates) == 1 and not (timers or doubts):
-        return Look(record.expires_at, gate=gates.pop())
+        return Wakeup(record.expires_at, gate=gates.pop())
     if timers or gates:
         # A record has one place in the index, so a distant timer must not hide a lost message.
         recheck = timedelta(minutes=1 if record.priority is Priority.URGENT else 10)
-        return Look(min([*timers, now + recheck] if doubts or gates else timers))
-    return Look(min(doubts.values()), tuple(doubts)) if doubts else None
+        return Wakeup(min([*timers, now + recheck] if doubts or gates else timers))
+    return Wakeup(min(doubts.values()), tuple(doubts)) if doubts else None

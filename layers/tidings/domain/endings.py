@@ -3,13 +3,13 @@
 from dataclasses import replace
 from datetime import datetime
 
-from tidings.domain.attempts import concluded
-from tidings.domain.notification import Event, Notification, Standing
+from tidings.domain.attempts import end_delivery
+from tidings.domain.notification import DeliveryState, Event, Notification
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Addresses
 
-CANCELLED = Standing(Status.CANCELLED)
-ERASED = Standing(Status.SUPPRESSED, Reason.USER_ERASED)
+CANCELLED = DeliveryState(Status.CANCELLED)
+ERASED = DeliveryState(Status.SUPPRESSED, Reason.USER_ERASED)
 
 
 def ended(record: Notification, now: datetime) -> Notification:
@@ -17,7 +17,7 @@ def ended(record: Notification, now: datetime) -> Notification:
     end = ERASED if record.is_stub else CANCELLED if record.cancelled else None
     for delivery in record.deliveries if end else ():
         if end and not delivery.is_final and delivery.status is not Status.SENDING:
-            record = concluded(record, delivery, end, now)
+            record = end_delivery(record, delivery, end, now)
     return record
 
 
@@ -26,11 +26,11 @@ def stub(record: Notification, now: datetime) -> Notification:
     deliveries = tuple(
         replace(
             d,
-            standing=replace(d.standing, detail=None),
+            state=replace(d.state, detail=None),
             provider_message_id=None,
             address_key=None,
             devices={},
-            heard=(),
+            receipts=(),
             dismissed=True,
         )
         for d in record.deliveries
@@ -48,10 +48,10 @@ def stub(record: Notification, now: datetime) -> Notification:
         time_zone=None,
         send_at_local=None,
         carried=None,
-        caps=(),
+        limit_keys=(),
         deliveries=deliveries,
-        history=tuple(Event(now, d.channel, d.standing) for d in deliveries if d.is_final),
-        owed_dead_letters=(),
-        owed_notices=(),
-        owes_wake=False,
+        history=tuple(Event(now, d.channel, d.state) for d in deliveries if d.is_final),
+        pending_dead_letters=(),
+        pending_events=(),
+        pending_wake=False,
     )

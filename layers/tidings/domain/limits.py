@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from tidings.domain.notification import Standing
+from tidings.domain.notification import DeliveryState
 from tidings.domain.quiet_hours import start_of_day
 from tidings.domain.statuses import Reason, Status
 
@@ -14,7 +14,7 @@ MOST = 1000
 LONGEST = timedelta(hours=26)  # a day on which the clocks go back
 _SPANS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1)}
 
-Tally = Mapping[str, tuple[str, datetime]]  # each notification's type and time, by its id
+RecentSends = Mapping[str, tuple[str, datetime]]  # each notification's type and time, by its id
 
 
 @dataclass(frozen=True)
@@ -30,27 +30,27 @@ class Limit:
 
 
 def reached(
-    limits: Sequence[Limit], tally: Tally, notification_id: str, now: datetime, zone: ZoneInfo
-) -> Standing | None:
-    others = [entry for key, entry in tally.items() if key != notification_id]
+    limits: Sequence[Limit], sends: RecentSends, notification_id: str, now: datetime, zone: ZoneInfo
+) -> DeliveryState | None:
+    others = [entry for key, entry in sends.items() if key != notification_id]
     for limit in limits:
         if sum(limit.covers(*entry, now, zone) for entry in others) >= limit.max:
             whose = "type" if limit.type else "category"
-            return Standing(
+            return DeliveryState(
                 Status.SUPPRESSED, Reason.LIMIT_REACHED, f"{limit.max} per {limit.per} for the {whose}"
             )
     return None
 
 
 def counting(
-    limits: Sequence[Limit], tally: Tally, notification_id: str, type_name: str, now: datetime
-) -> Tally:
+    limits: Sequence[Limit], sends: RecentSends, notification_id: str, type_name: str, now: datetime
+) -> RecentSends:
     """The tally with this one, and without what no limit can still see."""
     span = max(_SPANS.get(limit.per, LONGEST) for limit in limits)
     # Other types of the category have limits of their own, which may be longer.
     kept = {
         key: (kind, at)
-        for key, (kind, at) in tally.items()
+        for key, (kind, at) in sends.items()
         if at > now - (span if kind == type_name else LONGEST)
     }
     return {**kept, notification_id: (type_name, now)}

@@ -17,7 +17,7 @@ MAX_HISTORY = 50
 
 
 @dataclass(frozen=True)
-class Standing:
+class DeliveryState:
     """A status with its explanation. `detail` holds codes, never addresses or content."""
 
     status: Status
@@ -26,7 +26,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Heard:
+class StoredReceipt:
     """A receipt, as the record keeps it."""
 
     signal: Signal
@@ -56,7 +56,7 @@ class Buffer:
 @dataclass(frozen=True)
 class Delivery:
     channel: str
-    standing: Standing
+    state: DeliveryState
     attempts: int = 0
     due_at: datetime | None = None
     ticket: str | None = None  # of the queue message that carries it; None while parked in the due index
@@ -67,21 +67,23 @@ class Delivery:
     sent_at: datetime | None = None
     resent: bool = False  # the one resend after an unknown outcome is spent
     recoveries: int = 0  # since the last attempt
-    devices: Mapping[str, Standing] = field(default_factory=dict)
-    excused: int = 0  # attempts that do not count against the type's cap
-    rests: Mapping[str, datetime] = field(default_factory=dict)  # providers that failed it: not before then
+    devices: Mapping[str, DeliveryState] = field(default_factory=dict)
+    uncounted: int = 0  # attempts that do not count against the type's cap
+    backoffs: Mapping[str, datetime] = field(
+        default_factory=dict
+    )  # providers that failed it: not before then
     gate: str | None = None  # what holds it back for an unknown time; see `due.Look`
     address_key: str | None = None  # the keyed hash of where it went, for a later bounce
     sent_attempt: int = 0
-    heard: tuple[Heard, ...] = ()
+    receipts: tuple[StoredReceipt, ...] = ()
     step: Step | None = None
     dismissed: bool = False
     buffer: Buffer | None = None
-    carrier: str | None = None  # the notification that went in its place
+    carried_by: str | None = None  # the notification that went in its place
 
     @property
     def status(self) -> Status:
-        return self.standing.status
+        return self.state.status
 
     @property
     def is_final(self) -> bool:
@@ -89,7 +91,7 @@ class Delivery:
 
     @property
     def is_dead_letter(self) -> bool:
-        failed = self.status is Status.FAILED and self.standing.reason in DEAD_LETTER_REASONS
+        failed = self.status is Status.FAILED and self.state.reason in DEAD_LETTER_REASONS
         return failed and not self.dismissed
 
 
@@ -97,22 +99,22 @@ class Delivery:
 class Event:
     at: datetime
     channel: str
-    standing: Standing
+    state: DeliveryState
     attempt: int | None = None
     signal: Signal | None = None  # set if the person did something, and the status is beside the point
 
     @property
     def name(self) -> str:
-        return (self.signal or self.standing.status).value
+        return (self.signal or self.state.status).value
 
 
 @dataclass(frozen=True)
-class Notice:
+class OutboundEvent:
     """An event as listeners are told of it."""
 
     token: str
     at: datetime
-    event: str
+    name: str
     channel: str | None = None
     reason: str | None = None
     attempt: int | None = None
@@ -147,21 +149,23 @@ class Notification:
     language: str | None
     deliveries: tuple[Delivery, ...]
     history: tuple[Event, ...]
-    owed_dead_letters: tuple[str, ...] = ()  # channels whose dead-letter queue has yet to be told
+    pending_dead_letters: tuple[str, ...] = ()  # channels whose dead-letter queue has yet to be told
     revision: int = 0
-    owed_notices: tuple[Notice, ...] = ()  # that a listener's queue has yet to be given
+    pending_events: tuple[OutboundEvent, ...] = ()  # that a listener's queue has yet to be given
     generation: str | None = None  # the user's, if they had a profile; see `users.Profile`
     send_at: datetime | None = None
     send_at_local: datetime | None = None  # without a zone
-    caps: tuple[str, ...] = ()  # the tallies that count it
+    limit_keys: tuple[str, ...] = ()  # the tallies that count it
     cancelled: bool = False
     carried: JsonObject | None = None  # of a carrier: its bundle, and what it says of the members
-    owes_wake: bool = False  # a carrier that has ended, and whose task has yet to be told
+    pending_wake: bool = False  # a carrier that has ended, and whose task has yet to be told
     part: Part | None = None
     activity: JsonObject | None = None  # of a reminder: its actor, action, target_type and target
     name: str | None = None  # this and the zone stand in for the user's own, as `to` does
     time_zone: str | None = None
-    news: tuple[Notice, ...] = field(default=(), compare=False)  # of the latest change; never stored
+    new_events: tuple[OutboundEvent, ...] = field(
+        default=(), compare=False
+    )  # of the latest change; never stored
 
     @property
     def status(self) -> Status:
@@ -184,7 +188,7 @@ class Notification:
     def happened_at(self) -> datetime:
         return self.send_at or self.created_at
 
-    def seeing(self, user: User) -> User:
+    def apply_overrides(self, user: User) -> User:
         name, zone = self.name or user.profile.name, self.time_zone or user.profile.time_zone
         return replace(user, profile=replace(user.profile, name=name, time_zone=zone))
 
@@ -194,7 +198,7 @@ class Notification:
     def delivery(self, channel: str) -> Delivery | None:
         return next((delivery for delivery in self.deliveries if delivery.channel == channel), None)
 
-    def having(self, new: Delivery) -> "Notification":
+    def with_delivery(self, new: Delivery) -> "Notification":
         """The record with one delivery replaced. Every change of status is checked here."""
         old = self.delivery(new.channel)
         if old is None or not may_become(old.status, new.status):
@@ -203,17 +207,19 @@ class Notification:
         finished = all(delivery.is_final for delivery in deliveries)
         return replace(self, deliveries=deliveries, secret_params={} if finished else self.secret_params)
 
-    def noting(self, event: Event) -> "Notification":
+    def with_event(self, event: Event) -> "Notification":
         """The record with one more event. A full history drops its oldest retry."""
         history = [*self.history, event]
         if len(history) > MAX_HISTORY:
-            history.remove(next((e for e in history if e.standing.status is Status.RETRYING), history[0]))
+            history.remove(next((e for e in history if e.state.status is Status.RETRYING), history[0]))
         delivery = self.delivery(event.channel)
         next_at = (
             delivery.due_at
-            if delivery and event.standing.status in (Status.RETRYING, Status.SCHEDULED)
+            if delivery and event.state.status in (Status.RETRYING, Status.SCHEDULED)
             else None
         )
-        why = event.standing.reason
-        notice = Notice(random_token(), event.at, event.name, event.channel, why, event.attempt, next_at)
-        return replace(self, history=tuple(history), news=(*self.news, notice))
+        why = event.state.reason
+        outbound = OutboundEvent(
+            random_token(), event.at, event.name, event.channel, why, event.attempt, next_at
+        )
+        return replace(self, history=tuple(history), new_events=(*self.new_events, outbound))

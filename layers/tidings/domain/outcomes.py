@@ -35,7 +35,7 @@ class Result:
     outcome: Outcome
     provider: str | None = None
     device_id: str | None = None
-    excused: bool = False  # a failure that does not count against the type's cap on attempts
+    uncounted: bool = False  # a failure that does not count against the type's cap on attempts
     outage: bool = False  # the provider's breaker is open, and times the next call in place of a backoff
     reroute_at: datetime | None = None  # from when it can do without this provider's backoff
 

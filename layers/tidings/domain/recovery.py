@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from tidings.domain.attempts import concluded
+from tidings.domain.attempts import end_delivery
 from tidings.domain.consent import EXPIRED
 from tidings.domain.due import LOOKAHEAD, doubt_from, is_parked
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.statuses import Reason, Status
 
 MAX_RECOVERIES = 5
@@ -53,10 +53,10 @@ def attend(
         fruitless = since is not None and _passed(delivery.channel, since, progress)
         if end := _end(record, delivery, progress, fruitless, now):
             made = delivery.attempts + (delivery.status is Status.SENDING)  # its receipt may yet come
-            record = concluded(record, replace(delivery, attempts=made), end, now)
+            record = end_delivery(record, replace(delivery, attempts=made), end, now)
         else:
             delivery = replace(delivery, recoveries=delivery.recoveries + fruitless, gate=None)
-            record = record.having(replace(delivery, ticket=ticket, due_at=due_at))
+            record = record.with_delivery(replace(delivery, ticket=ticket, due_at=due_at))
     return record, doubted
 
 
@@ -67,15 +67,15 @@ def _passed(channel: str, since: datetime, progress: Progress) -> bool:
 
 def _end(
     record: Notification, delivery: Delivery, progress: Progress, fruitless: bool, now: datetime
-) -> Standing | None:
+) -> DeliveryState | None:
     if delivery.channel not in progress:
-        end = Standing(Status.FAILED, Reason.NO_PROVIDER, "the channel is no longer deployed")
+        end = DeliveryState(Status.FAILED, Reason.NO_PROVIDER, "the channel is no longer deployed")
     elif now >= record.expires_at:
         end = EXPIRED
     elif fruitless and delivery.recoveries >= MAX_RECOVERIES:
-        return Standing(Status.FAILED, Reason.CRASHED, f"{MAX_RECOVERIES} recoveries led to no attempt")
+        return DeliveryState(Status.FAILED, Reason.CRASHED, f"{MAX_RECOVERIES} recoveries led to no attempt")
     else:
         return None
     if delivery.status is Status.SENDING:
-        return Standing(Status.FAILED, Reason.OUTCOME_UNKNOWN, "the worker did not report back")
+        return DeliveryState(Status.FAILED, Reason.OUTCOME_UNKNOWN, "the worker did not report back")
     return end

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tidings.domain.consent import EXPIRED
-from tidings.domain.notification import Delivery, Event, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Event, Notification
 from tidings.domain.statuses import DEAD_LETTER_REASONS, Reason, Status
 
 
@@ -27,7 +27,7 @@ class Selection:
 def _was_refused(delivery: Delivery) -> bool:
     """A provider that turns a whole campaign down does it one message at a time."""
     unsent = delivery.status is Status.FAILED and not (delivery.sent_at or delivery.dismissed)
-    return unsent and delivery.standing.reason is Reason.REJECTED
+    return unsent and delivery.state.reason is Reason.REJECTED
 
 
 def died_at(record: Notification, delivery: Delivery) -> datetime:
@@ -37,20 +37,20 @@ def died_at(record: Notification, delivery: Delivery) -> datetime:
 
 def replayed(record: Notification, delivery: Delivery, now: datetime) -> Notification:
     """Due now, with the type's attempts again. A device that has an answer of its own keeps it."""
-    again = {*DEAD_LETTER_REASONS, delivery.standing.reason}
+    again = {*DEAD_LETTER_REASONS, delivery.state.reason}
     if now >= record.expires_at:
-        delivery = replace(delivery, standing=EXPIRED)
+        delivery = replace(delivery, state=EXPIRED)
     else:
         delivery = replace(
             delivery,
-            standing=Standing(Status.ACCEPTED, detail="replayed"),
+            state=DeliveryState(Status.ACCEPTED, detail="replayed"),
             due_at=now,
-            excused=delivery.attempts,
+            uncounted=delivery.attempts,
             recoveries=0,
             devices={key: s for key, s in delivery.devices.items() if s.reason not in again},
         )
-    return record.having(delivery).noting(Event(now, delivery.channel, delivery.standing))
+    return record.with_delivery(delivery).with_event(Event(now, delivery.channel, delivery.state))
 
 
 def dismissed(record: Notification, delivery: Delivery) -> Notification:
-    return record.having(replace(delivery, dismissed=True))
+    return record.with_delivery(replace(delivery, dismissed=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
-STRIKES_TO_SUPPRESS = 3
+SOFT_BOUNCES_TO_SUPPRESS = 3
 EVERYTHING = ""
 DIGESTS = "digests"  # every type that can be digested
 
@@ -40,9 +40,9 @@ class Suppression:
 class AddressState:
     suppressions: tuple[Suppression, ...] = ()
     # Soft bounces since the last arrival: when each notification was created, by its id.
-    strikes: Mapping[str, datetime] = field(default_factory=dict)
+    soft_bounces: Mapping[str, datetime] = field(default_factory=dict)
 
-    def having(self, new: Suppression) -> "AddressState":
+    def with_suppression(self, new: Suppression) -> "AddressState":
         """The first of a kind stays, since it tells how the suppression came about."""
         kept = self.without(_STRUCK_OUT, only_from=_STRIKES) if new.kind == _STRUCK_OUT else self
         if any(old.kind == new.kind for old in kept.suppressions):
@@ -52,19 +52,23 @@ class AddressState:
     def without(self, kind: str, *, only_from: str | None = None) -> "AddressState":
         kept = tuple(s for s in self.suppressions if s.kind != kind or only_from not in (None, s.source))
         lifted = kind == _STRUCK_OUT and only_from is None
-        return AddressState(kept, {} if lifted else self.strikes)
+        return AddressState(kept, {} if lifted else self.soft_bounces)
 
     def struck(self, notification_id: str, created_at: datetime, now: datetime) -> "AddressState":
         if any(old.kind == _STRUCK_OUT for old in self.suppressions):
             return self
-        state = replace(self, strikes={**self.strikes, notification_id: created_at})
-        if len(state.strikes) < STRIKES_TO_SUPPRESS:
+        state = replace(self, soft_bounces={**self.soft_bounces, notification_id: created_at})
+        if len(state.soft_bounces) < SOFT_BOUNCES_TO_SUPPRESS:
             return state
-        return state.having(Suppression(Cause.BOUNCED, now, _STRIKES, notification_id=notification_id))
+        return state.with_suppression(
+            Suppression(Cause.BOUNCED, now, _STRIKES, notification_id=notification_id)
+        )
 
     def reached(self, created_at: datetime) -> "AddressState":
         """An arrival breaks the run, even if its receipt comes after the run's last bounce."""
-        state = replace(self, strikes={key: at for key, at in self.strikes.items() if at > created_at})
+        state = replace(
+            self, soft_bounces={key: at for key, at in self.soft_bounces.items() if at > created_at}
+        )
         return state if state == self else state.without(_STRUCK_OUT, only_from=_STRIKES)
 
 

@@ -32,7 +32,7 @@ class Task:
     def is_held(self, now: datetime) -> bool:
         return self.lease_until is not None and now < self.lease_until
 
-    def look_at(self, now: datetime) -> datetime:
+    def wakeup_at(self, now: datetime) -> datetime:
         """When the tick must next put it on its queue."""
         if self.queued_at:
             return max(self.queued_at, self.due_at or self.queued_at) + _PATIENCE

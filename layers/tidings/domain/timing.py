@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from tidings.domain.notification import Delivery, Event, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Event, Notification
 from tidings.domain.outcomes import Wait
 from tidings.domain.quiet_hours import Hours, instant_of, next_allowed
 from tidings.domain.statuses import Reason, Status
@@ -13,7 +13,7 @@ from tidings.domain.users import Profile
 
 FURTHEST_AHEAD = timedelta(days=366)
 HOLDS = frozenset({Reason.QUIET_HOURS, Reason.SEND_WINDOW})
-_DROPPED = Standing(Status.SUPPRESSED, Reason.QUIET_HOURS)
+_DROPPED = DeliveryState(Status.SUPPRESSED, Reason.QUIET_HOURS)
 _NEVER = timedelta(days=3650)  # longer than any deadline
 
 
@@ -46,7 +46,7 @@ class Timing:
             spread = timedelta(seconds=spread.total_seconds() // 2)
         return Wait(until + spread if until else at + _NEVER, reason, detail, scheduled=True)
 
-    def objection(self, profile: Profile, now: datetime) -> Wait | Standing | None:
+    def objection(self, profile: Profile, now: datetime) -> Wait | DeliveryState | None:
         hold, quiet = self.hold(profile, now), profile.preferences.quiet_hours
         if (
             hold is None
@@ -80,33 +80,33 @@ def retimed(
                 until = min(buffer.until + shift, named) if named and buffer.until < named else named
                 moved = replace(buffer, at=buffer.at + shift, until=until or buffer.until + shift)
                 due_at = min((delivery.due_at or buffer.at) + shift, moved.until)
-                record = record.having(replace(delivery, buffer=moved, due_at=due_at))
+                record = record.with_delivery(replace(delivery, buffer=moved, due_at=due_at))
         record = replace(record, send_at=send_at, kept_until=record.kept_until + shift)
     for delivery in filter(_is_timed, record.deliveries):
-        standing, due_at = scheduled(
+        state, due_at = scheduled(
             timing.on(delivery.channel), profile, max(now, record.send_at or now), record.expires_at
         )
         if due_at == delivery.due_at or max(due_at, delivery.due_at or now) <= now:
             continue
         # A step keeps its reason, which is the sign that its own time has come.
-        standing = delivery.standing if delivery.step and standing.reason is None else standing
-        record = record.having(replace(delivery, standing=standing, due_at=due_at, ticket=None))
-        record = record.noting(
-            Event(now, delivery.channel, replace(standing, detail="the user's clock changed"))
+        state = delivery.state if delivery.step and state.reason is None else state
+        record = record.with_delivery(replace(delivery, state=state, due_at=due_at, ticket=None))
+        record = record.with_event(
+            Event(now, delivery.channel, replace(state, detail="the user's clock changed"))
         )
     return record
 
 
 def scheduled(
     timing: Timing, profile: Profile, at: datetime, expires_at: datetime
-) -> tuple[Standing, datetime]:
+) -> tuple[DeliveryState, datetime]:
     """One that would wait past its deadline waits until then, since the hours may yet change."""
     hold = timing.hold(profile, at)
-    standing = Standing(Status.SCHEDULED, hold.reason, hold.detail) if hold else Standing(Status.SCHEDULED)
-    return standing, min(hold.until if hold else at, expires_at)
+    state = (
+        DeliveryState(Status.SCHEDULED, hold.reason, hold.detail) if hold else DeliveryState(Status.SCHEDULED)
+    )
+    return state, min(hold.until if hold else at, expires_at)
 
 
 def _is_timed(delivery: Delivery) -> bool:
-    return delivery.status is Status.SCHEDULED and (
-        delivery.step is None or delivery.standing.reason in HOLDS
-    )
+    return delivery.status is Status.SCHEDULED and (delivery.step is None or delivery.state.reason in HOLDS)

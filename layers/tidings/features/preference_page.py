@@ -55,7 +55,7 @@ class Choices:
         """From an old mail too: it reaches the address that the user has now."""
         new = Suppression(Cause.UNSUBSCRIBED, clock.now(), BY_LINK, self.link.scope)
         for key in (self.link.address_key, *self._newer_addresses()):
-            suppressions.change(key, lambda state: state.having(new))
+            suppressions.change(key, lambda state: state.with_suppression(new))
 
     def resubscribe(self, scope: str) -> None:
         """At a newer address it only undoes what it has just done: an old mailbox may be a stranger's."""

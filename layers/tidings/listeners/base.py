@@ -6,23 +6,23 @@ from datetime import datetime, timedelta
 
 from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import Notice, Notification
+from tidings.domain.notification import Notification, OutboundEvent
 
 
-def detail_of(record: Notification, notice: Notice) -> JsonObject:
+def detail_of(record: Notification, event: OutboundEvent) -> JsonObject:
     """What listeners get: no content and no address."""
     return {
-        "eventId": f"e_{record.id.removeprefix('n_')}{notice.token}",
+        "eventId": f"e_{record.id.removeprefix('n_')}{event.token}",
         "notificationId": record.id,
         "userId": record.user_id,
         "type": record.type,
         "priority": record.priority.value,
-        "channel": notice.channel,
-        "event": notice.event,
-        "reason": notice.reason,
-        "attempt": notice.attempt,
-        "nextAt": rfc_3339(notice.next_at) if notice.next_at else None,
-        "at": rfc_3339(notice.at),
+        "channel": event.channel,
+        "event": event.name,
+        "reason": event.reason,
+        "attempt": event.attempt,
+        "nextAt": rfc_3339(event.next_at) if event.next_at else None,
+        "at": rfc_3339(event.at),
     }
 
 
@@ -41,8 +41,8 @@ class Listener(ABC):
         self._events = events
         self._priorities = priorities
 
-    def wants(self, record: Notification, notice: Notice) -> bool:
-        return notice.event in self._events and record.priority in self._priorities
+    def wants(self, record: Notification, event: OutboundEvent) -> bool:
+        return event.name in self._events and record.priority in self._priorities
 
     @abstractmethod
     def tell(self, details: Sequence[JsonObject], secrets: Sequence[str]) -> dict[str, timedelta]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from tidings.domain.notification import Notice, Notification
+from tidings.domain.notification import Notification, OutboundEvent
 from tidings.listeners.base import Listener, detail_of
 from tidings.listeners.bus import Bus
 from tidings.listeners.webhook import Webhook
 from tidings.log import log_error
 from tidings.project.config import Config
-from tidings.store.queues import Letter
+from tidings.store.queues import QueueMessage
 
 
 def queued_listeners(config: Config) -> dict[str, Listener]:
@@ -20,25 +20,27 @@ def queued_listeners(config: Config) -> dict[str, Listener]:
     }
 
 
-class Audience:
+class Fanout:
     def __init__(self, config: Config, *direct: Listener) -> None:
         self.queued = queued_listeners(config)
         self._direct = direct
 
-    def is_owed(self, record: Notification, notice: Notice) -> bool:
-        return any(listener.wants(record, notice) for listener in self.queued.values())
+    def is_wanted(self, record: Notification, event: OutboundEvent) -> bool:
+        return any(listener.wants(record, event) for listener in self.queued.values())
 
-    def letters(self, record: Notification, notices: Iterable[Notice]) -> list[Letter]:
+    def messages(self, record: Notification, events: Iterable[OutboundEvent]) -> list[QueueMessage]:
         return [
-            Letter(queue, {"detail": detail_of(record, notice)})
-            for notice in notices
+            QueueMessage(queue, {"detail": detail_of(record, event)})
+            for event in events
             for queue, listener in self.queued.items()
-            if listener.wants(record, notice)
+            if listener.wants(record, event)
         ]
 
-    def witness(self, record: Notification) -> None:
+    def tell_direct(self, record: Notification) -> None:
         for listener in self._direct:
             try:
-                listener.tell([detail_of(record, n) for n in record.news if listener.wants(record, n)], ())
+                listener.tell(
+                    [detail_of(record, n) for n in record.new_events if listener.wants(record, n)], ()
+                )
             except Exception as error:
                 log_error("listener failed", error, notification_id=record.id)

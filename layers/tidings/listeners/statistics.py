@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from tidings import clock
 from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import Notice, Notification
+from tidings.domain.notification import Notification, OutboundEvent
 from tidings.listeners.base import Listener
 from tidings.log import log_error
 from tidings.store import statistics
@@ -21,10 +21,10 @@ class Statistics(Listener):
         self._lock = threading.Lock()
         self._counts = defaultdict[tuple[date, str], Counter[str]](Counter)
 
-    def wants(self, record: Notification, notice: Notice) -> bool:
+    def wants(self, record: Notification, event: OutboundEvent) -> bool:
         """A group or a digest is one message, whatever it carries."""
-        delivery = record.delivery(notice.channel or "")
-        return super().wants(record, notice) and not (delivery and delivery.carrier)
+        delivery = record.delivery(event.channel or "")
+        return super().wants(record, event) and not (delivery and delivery.carried_by)
 
     def tell(self, details: Sequence[JsonObject], secrets: Sequence[str]) -> dict[str, timedelta]:
         with self._lock:

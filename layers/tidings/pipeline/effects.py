@@ -9,7 +9,7 @@ from tidings.domain import ids
 from tidings.domain.bundles import task_of
 from tidings.domain.due import LOOKAHEAD, is_parked
 from tidings.domain.lanes import Job
-from tidings.domain.notification import Delivery, Notice, Notification
+from tidings.domain.notification import Delivery, Notification, OutboundEvent
 from tidings.log import log_error
 from tidings.pipeline import dead_letters, tasks
 from tidings.pipeline.checks import limits
@@ -20,15 +20,15 @@ def follow_up(deployment: Deployment, record: Notification, *, worked_on: str | 
 
     `worked_on` is a worker's own channel. Lambda cuts off a function that keeps enqueueing to itself.
     """
-    ours = [notice for notice in record.news if notice in record.owed_notices]
+    ours = [event for event in record.new_events if event in record.pending_events]
     try:
         record = _released(deployment, record, worked_on)
         record = dead_letters.announce(deployment, record, (worked_on,) if worked_on else ())
         record = tell(deployment, wake_carriers_task(deployment, record), ours)
         if (
-            record.caps and record.is_final and not record.was_attempted
+            record.limit_keys and record.is_final and not record.was_attempted
         ):  # it never went, so it spends nothing
-            limits.give_back(record.caps, record.id)
+            limits.give_back(record.limit_keys, record.id)
         return record
     except Exception as error:
         log_error("effects left to the tick", error, notification_id=record.id)
@@ -36,17 +36,18 @@ def follow_up(deployment: Deployment, record: Notification, *, worked_on: str | 
 
 
 def wake_carriers_task(deployment: Deployment, record: Notification) -> Notification:
-    if not (record.owes_wake and record.carried):
+    if not (record.pending_wake and record.carried):
         return record
     tasks.wake(deployment, task_of(record.user_id, record.carried["bundle"]), clock.now())
-    return deployment.notifications.change(record, lambda now: replace(now, owes_wake=False))
+    return deployment.notifications.change(record, lambda now: replace(now, pending_wake=False))
 
 
-def tell(deployment: Deployment, record: Notification, notices: Sequence[Notice]) -> Notification:
-    if not notices or deployment.queues.post(deployment.audience.letters(record, notices)):
+def tell(deployment: Deployment, record: Notification, events: Sequence[OutboundEvent]) -> Notification:
+    if not events or deployment.queues.post(deployment.fanout.messages(record, events)):
         return record
     return deployment.notifications.change(
-        record, lambda now: replace(now, owed_notices=tuple(n for n in now.owed_notices if n not in notices))
+        record,
+        lambda now: replace(now, pending_events=tuple(n for n in now.pending_events if n not in events)),
     )
 
 
@@ -61,7 +62,7 @@ def _released(deployment: Deployment, record: Notification, but: str | None) -> 
     def change(record: Notification) -> Notification | None:
         near = [delivery for delivery in record.deliveries if is_near(delivery)]
         for delivery in near:
-            record = record.having(replace(delivery, ticket=ticket))
+            record = record.with_delivery(replace(delivery, ticket=ticket))
         return record if near else None
 
     record = deployment.notifications.change(record, change)

@@ -78,7 +78,7 @@ def _heard(
     deployment: Deployment, record: Notification, receipt: Receipt, device_id: str | None
 ) -> Notification:
     changed = deployment.notifications.change(
-        record, lambda fresh: apply_receipts.hearing(fresh, receipt, device_id, clock.now())
+        record, lambda fresh: apply_receipts.with_receipt(fresh, receipt, device_id, clock.now())
     )
     letter = Selection(receipt.channel, notification_id=record.id)
     if letter.of(record) and not letter.of(changed):  # its message must leave the dead-letter queue too
@@ -102,7 +102,7 @@ def _mark_address(deployment: Deployment, receipt: Receipt, record: Notification
         if cause := _CAUSES.get(signal):
             source = f"provider:{receipt.provider}" if receipt.provider else "receipt"
             stop = signal is Signal.STOPPED
-            return state.having(
+            return state.with_suppression(
                 Suppression(cause, now, source, stop=stop, notification_id=receipt.notification_id)
             )
         if signal is Signal.STARTED:
@@ -110,7 +110,7 @@ def _mark_address(deployment: Deployment, receipt: Receipt, record: Notification
         if record is None or delivery is None:
             return state
         # An out-of-office reply can come as a soft bounce of a mail that was delivered.
-        if any(heard.signal in apply_receipts.ARRIVED for heard in delivery.heard):
+        if any(heard.signal in apply_receipts.ARRIVED for heard in delivery.receipts):
             return state.reached(record.created_at)
         return state.struck(record.id, record.created_at, now) if signal is Signal.UNREACHABLE else state
 

@@ -71,11 +71,11 @@ def step(run: tasks.Run) -> datetime | None:
         if selection.channel in (None, lane.channel)
     ]
 
-    def weed(queue: str) -> int:
+    def purge(queue: str) -> int:
         channel = queue.partition("-")[0]
-        return deployment.queues.weed(queue, lambda body: _is_dead(deployment, channel, body), run.has_time)
+        return deployment.queues.purge(queue, lambda body: _is_dead(deployment, channel, body), run.has_time)
 
-    if sum(in_parallel(weed, queues)) and not run.has_time():
+    if sum(in_parallel(purge, queues)) and not run.has_time():
         return clock.now()
     if run.task.state.get("weeded"):
         return None
@@ -126,8 +126,8 @@ def _recount(deployment: Deployment, records: list[Notification]) -> None:
 
 
 def _is_replayable(deployment: Deployment, record: Notification) -> bool:
-    kind = deployment.pinned_catalog(record.catalog_version).type(record.type)
-    return clock.now() < record.expires_at and bool(record.secret_params or not kind.table.secret_params)
+    type_ = deployment.pinned_catalog(record.catalog_version).type(record.type)
+    return clock.now() < record.expires_at and bool(record.secret_params or not type_.table.secret_params)
 
 
 def _is_dead(deployment: Deployment, channel: str, body: str) -> bool:

@@ -13,7 +13,7 @@ from tidings.domain.retry import pause_after_error
 from tidings.domain.tasks import Task, task_queue
 from tidings.log import log_error
 from tidings.store.notifications import CLOCK_SKEW
-from tidings.store.queues import Letter
+from tidings.store.queues import QueueMessage
 
 _LEASE_MARGIN = timedelta(seconds=5)
 _TIME_TO_FINISH = timedelta(seconds=15)
@@ -59,20 +59,20 @@ def wake(deployment: Deployment, task: Task, at: datetime, *, by_tick: bool = Fa
 
     stored = deployment.tasks.change(task.id, change)
     if stored and changed and stored.queued_at:
-        deployment.queues.post([_letter(stored, 0)])
+        deployment.queues.post([_message(stored, 0)])
 
 
-def queue_due(deployment: Deployment, task_id: str) -> Sequence[Letter]:
+def queue_due(deployment: Deployment, task_id: str) -> Sequence[QueueMessage]:
     """For the tick: note that the task is on its way, and give the message that will carry it."""
     now, ours = clock.now(), False
 
     def change(old: Task | None) -> Task | None:
         nonlocal ours
-        ours = old is not None and old.look_at(now) <= now
+        ours = old is not None and old.wakeup_at(now) <= now
         return replace(old, queued_at=now) if old and ours else old
 
     stored = deployment.tasks.change(task_id, change)
-    return [_letter(stored, 0)] if stored and ours else []
+    return [_message(stored, 0)] if stored and ours else []
 
 
 def run(
@@ -114,8 +114,8 @@ def run(
         return Task(old.id, old.kind, old.args, old.priority, due_at, state, queued_at, failures=failures)
 
     if (left := deployment.tasks.change(task_id, finish)) and left.queued_at:
-        deployment.queues.post([_letter(left, hops + 1)])
+        deployment.queues.post([_message(left, hops + 1)])
 
 
-def _letter(task: Task, hops: int) -> Letter:
-    return Letter(task_queue(task.priority), {"task": task.id, "hops": hops}, task.due_at)
+def _message(task: Task, hops: int) -> QueueMessage:
+    return QueueMessage(task_queue(task.priority), {"task": task.id, "hops": hops}, task.due_at)

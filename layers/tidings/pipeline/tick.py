@@ -10,7 +10,7 @@ from typing import TypeVar
 from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain import bundles, ids
-from tidings.domain.due import LOOKAHEAD, effects_due_at, next_look
+from tidings.domain.due import LOOKAHEAD, effects_due_at, next_wakeup
 from tidings.domain.lanes import Job, Lane, Marker, Priority
 from tidings.domain.notification import Notification
 from tidings.domain.recovery import Progress, attend, presumed_lost
@@ -22,7 +22,7 @@ from tidings.parallel import in_parallel
 from tidings.pipeline import dead_letters, effects, tasks
 from tidings.pipeline.deliver import failover
 from tidings.store import due, lane_progress
-from tidings.store.queues import Letter
+from tidings.store.queues import QueueMessage
 from tidings.topology import SWEEPS, TICK
 
 # Per shard and tick. A wrong presumption of loss must not be able to flood a lane.
@@ -45,7 +45,7 @@ def tick(deployment: Deployment, priority: Priority, time_left: Callable[[], tim
     busy = sweep(deployment, priority, shards, time_left, at_most)
     if at_most:
         deployment.queues.post(
-            [Letter(SWEEPS, {"priority": priority.value, "shard": shard}) for shard in busy]
+            [QueueMessage(SWEEPS, {"priority": priority.value, "shard": shard}) for shard in busy]
         )
     deployment.metrics.count(TICKS)
 
@@ -127,7 +127,7 @@ class _Sweep:
 
     def _timers(self) -> Iterator[due.Entry]:
         for entry in due.entries(*self._where, watches=False, until=clock.now() + LOOKAHEAD):
-            self._saw(entry.look.at)
+            self._saw(entry.wakeup.at)
             yield entry
 
     def _due_tasks(self) -> Iterator[str]:
@@ -140,12 +140,12 @@ class _Sweep:
 
     def _let_out(self) -> Iterator[due.Entry]:
         def may_leave(entry: due.Entry) -> bool:
-            expired = entry.look.at <= clock.now()
-            return expired or self._gates.admit(entry.look.gate or "", entry.notification_id) is not None
+            expired = entry.wakeup.at <= clock.now()
+            return expired or self._gates.admit(entry.wakeup.gate or "", entry.notification_id) is not None
 
         for first in due.gates(*self._where):
-            gate = first.look.gate or ""
-            if first.look.at <= clock.now() or self._gates.is_open(gate):
+            gate = first.wakeup.gate or ""
+            if first.wakeup.at <= clock.now() or self._gates.is_open(gate):
                 yield from takewhile(may_leave, due.behind(gate, *self._where))
             elif self._gates.wants_probe(gate):
                 # Not always the first: it may be one that the provider will never take.
@@ -153,7 +153,7 @@ class _Sweep:
                 yield from filter(may_leave, random.sample(entries, k=min(1, len(entries))))
 
     def _queue_tasks(self) -> None:
-        def queued(task_id: str) -> Sequence[Letter]:
+        def queued(task_id: str) -> Sequence[QueueMessage]:
             try:
                 return tasks.queue_due(self._deployment, task_id)
             except Exception as error:
@@ -161,14 +161,14 @@ class _Sweep:
                 return []
 
         for some in self._handfuls(self._due_tasks()):
-            self._deployment.queues.post([letter for each in in_parallel(queued, some) for letter in each])
+            self._deployment.queues.post([message for each in in_parallel(queued, some) for message in each])
 
     def _lost(self) -> Iterator[due.Entry]:
         now = clock.now()
         for entry in due.entries(*self._where, watches=True, until=now, limit=_MAX_WATCHES_READ):
-            self._saw(entry.look.at)
-            channels = entry.look.watching
-            if any(presumed_lost(channel, entry.look.at, self._progress, now) for channel in channels):
+            self._saw(entry.wakeup.at)
+            channels = entry.wakeup.watching
+            if any(presumed_lost(channel, entry.wakeup.at, self._progress, now) for channel in channels):
                 yield entry
             else:
                 self._doubted.update(channels)
@@ -199,7 +199,7 @@ class _Sweep:
             self._doubted.update(doubted)
             for member in bundles.overdue(changed, now):
                 changed = bundles.kept_waiting(changed, member, now)
-            misplaced = next_look(record, now) not in (None, entry.look)
+            misplaced = next_wakeup(record, now) not in (None, entry.wakeup)
             return changed if changed != record or misplaced else None
 
         jobs: list[Job] = []
@@ -211,13 +211,13 @@ class _Sweep:
                 ours = [delivery for delivery in record.deliveries if delivery.ticket == ticket]
                 jobs = [Job(record.lane(d.channel), record.id, ticket, d.due_at) for d in ours]
                 if (owed_at := effects_due_at(record)) and owed_at <= now:
-                    record = dead_letters.announce(self._deployment, record, record.owed_dead_letters)
+                    record = dead_letters.announce(self._deployment, record, record.pending_dead_letters)
                     record = effects.wake_carriers_task(self._deployment, record)
-                    effects.tell(self._deployment, record, record.owed_notices)
+                    effects.tell(self._deployment, record, record.pending_events)
                 else:
                     effects.follow_up(self._deployment, record)
         except Exception as error:
             log_error("record not attended to", error, notification_id=entry.notification_id)
-        if jobs and entry.look.watching:
+        if jobs and entry.wakeup.watching:
             logger.warning("recovered", extra={"notification_id": entry.notification_id})
         return jobs

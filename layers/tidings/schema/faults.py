@@ -52,8 +52,6 @@ def faults_of(
 def _unknown(name: str, model: type[BaseModel] | None, noun: str) -> str:
     if model is None:
         return f"unknown {noun}"
-    if name in getattr(model, "reserved", ()):
-        return f"this {noun} is reserved for a feature that this release does not have; remove it"
     known = [field.alias or key for key, field in model.model_fields.items()]
     return f"unknown {noun}; {likely_fix(name, known)}"
 

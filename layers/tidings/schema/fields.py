@@ -2,7 +2,7 @@
 
 import re
 from datetime import time, timedelta
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
@@ -18,7 +18,6 @@ class Table(BaseModel):
     """A TOML table. Nothing in it is coerced or ignored."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
-    reserved: ClassVar[tuple[str, ...]] = ()  # keys that get a better error than "unknown"
 
 
 def name(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from tidings import clock
-from tidings.domain.breaker import FAILURES_TO_OPEN, Health
+from tidings.domain.breaker import FAILURES_TO_OPEN, Breaker
 from tidings.domain.problems import Unavailable
 from tidings.domain.statuses import Reason
 from tidings.log import log_error
@@ -14,9 +14,9 @@ from tidings.store.documents import Documents, instant, millis
 from tidings.store.table import StoreError
 
 _CACHED_FOR = timedelta(seconds=2)
-_DOCUMENTS = Documents[Health](
+_DOCUMENTS = Documents[Breaker](
     lambda h: [millis(h.opened_at), millis(h.probed_at), h.cause, millis(h.paused_until), h.suspect],
-    lambda row: Health(instant(row[0]), instant(row[1]), Reason(row[2]), instant(row[3]), row[4]),
+    lambda row: Breaker(instant(row[0]), instant(row[1]), Reason(row[2]), instant(row[3]), row[4]),
 )
 
 
@@ -25,25 +25,25 @@ class Breakers:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._known: dict[str, tuple[Health, datetime]] = {}
+        self._known: dict[str, tuple[Breaker, datetime]] = {}
         self._failed: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=FAILURES_TO_OPEN))
 
-    def health(self, provider: str) -> Health:
+    def get(self, provider: str) -> Breaker:
         with self._lock:
-            return self._health(provider)
+            return self._breaker(provider)
 
-    def change(self, provider: str, change: Callable[[Health], Health]) -> Health:
+    def change(self, provider: str, change: Callable[[Breaker], Breaker]) -> Breaker:
         with self._lock:
-            known = self._health(provider)
-            if (health := change(known)) == known:
+            known = self._breaker(provider)
+            if (breaker := change(known)) == known:
                 return known
             try:
-                stored = _DOCUMENTS.change(f"BREAKER#{provider}", lambda old: change(old or Health()))
-                health = stored.value or health
+                stored = _DOCUMENTS.change(f"BREAKER#{provider}", lambda old: change(old or Breaker()))
+                breaker = stored.value or breaker
             except (StoreError, Unavailable) as error:
                 log_error("breaker not stored", error, provider=provider)
-            self._known[provider] = health, clock.now()
-            return health
+            self._known[provider] = breaker, clock.now()
+            return breaker
 
     def failed(self, provider: str, notification_id: str) -> list[str]:
         """The latest notifications that this instance has seen fail in a row."""
@@ -55,13 +55,13 @@ class Breakers:
         with self._lock:
             self._failed[provider].clear()
 
-    def _health(self, provider: str) -> Health:
+    def _breaker(self, provider: str) -> Breaker:
         now = clock.now()
-        health, read_at = self._known.get(provider) or (Health(), now - _CACHED_FOR)
+        breaker, read_at = self._known.get(provider) or (Breaker(), now - _CACHED_FOR)
         if now - read_at >= _CACHED_FOR:
             try:
-                health = _DOCUMENTS.read(f"BREAKER#{provider}").value or Health()
+                breaker = _DOCUMENTS.read(f"BREAKER#{provider}").value or Breaker()
             except StoreError as error:
                 log_error("breaker not read", error, provider=provider)
-            self._known[provider] = health, now
-        return health
+            self._known[provider] = breaker, now
+        return breaker

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tidings.clock import from_millis, to_millis
-from tidings.domain.due import Look
+from tidings.domain.due import Wakeup
 from tidings.domain.lanes import Priority
 from tidings.store.notification_format import PREFIX
 from tidings.store.table import Item
@@ -17,15 +17,15 @@ SHARDS = 4
 @dataclass(frozen=True)
 class Entry:
     notification_id: str
-    look: Look
+    wakeup: Wakeup
 
 
-def index_keys(look: Look, priority: Priority, shard: int) -> tuple[str, str]:
-    if look.gate:
-        return f"HELD#{priority}#{shard}", f"{look.gate}#{to_millis(look.at):014d}"
+def index_keys(wakeup: Wakeup, priority: Priority, shard: int) -> tuple[str, str]:
+    if wakeup.gate:
+        return f"HELD#{priority}#{shard}", f"{wakeup.gate}#{to_millis(wakeup.at):014d}"
     # A watch names its channels in the key, so the tick can pass over a backlog without reading it.
-    partition = _partition(priority, shard, watches=bool(look.watching))
-    return partition, f"{to_millis(look.at):014d}#{','.join(look.watching)}"
+    partition = _partition(priority, shard, watches=bool(wakeup.watching))
+    return partition, f"{to_millis(wakeup.at):014d}#{','.join(wakeup.watching)}"
 
 
 def entries(
@@ -35,8 +35,8 @@ def entries(
     reach = Item.s1 < f"{to_millis(until) + 1:014d}" if until else None
     for item in Item.due.query(_partition(priority, shard, watches=watches), reach, limit=limit):
         millis, _, channels = item.s1.partition("#")
-        look = Look(from_millis(int(millis)), tuple(channels.split(",")) if channels else ())
-        yield Entry(item.pk.removeprefix(PREFIX), look)
+        wakeup = Wakeup(from_millis(int(millis)), tuple(channels.split(",")) if channels else ())
+        yield Entry(item.pk.removeprefix(PREFIX), wakeup)
 
 
 def gates(priority: Priority, shard: int) -> Iterator[Entry]:
@@ -45,7 +45,7 @@ def gates(priority: Priority, shard: int) -> Iterator[Entry]:
     while item := next(Item.due.query(f"HELD#{priority}#{shard}", past, limit=1), None):
         entry = _held(item)
         yield entry
-        past = Item.s1 > f"{entry.look.gate}#~"
+        past = Item.s1 > f"{entry.wakeup.gate}#~"
 
 
 def behind(gate: str, priority: Priority, shard: int) -> Iterator[Entry]:
@@ -57,7 +57,7 @@ def behind(gate: str, priority: Priority, shard: int) -> Iterator[Entry]:
 
 def _held(item: Item) -> Entry:
     gate, _, millis = item.s1.rpartition("#")
-    return Entry(item.pk.removeprefix(PREFIX), Look(from_millis(int(millis)), gate=gate))
+    return Entry(item.pk.removeprefix(PREFIX), Wakeup(from_millis(int(millis)), gate=gate))
 
 
 def _partition(priority: Priority, shard: int, *, watches: bool) -> str:

@@ -12,13 +12,13 @@ from tidings.domain.lanes import Priority
 from tidings.domain.notification import (
     Buffer,
     Delivery,
+    DeliveryState,
     Event,
-    Heard,
-    Notice,
     Notification,
+    OutboundEvent,
     Part,
-    Standing,
     Step,
+    StoredReceipt,
 )
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import Reason, Status
@@ -53,7 +53,7 @@ class NotificationItem(Item):
     generation = UnicodeAttribute(attr_name="g", null=True)
     send_at = NumberAttribute(attr_name="sa", null=True)
     send_at_local = UnicodeAttribute(attr_name="sl", null=True)
-    caps = UnicodeAttribute(attr_name="cp", null=True)
+    limit_keys = UnicodeAttribute(attr_name="cp", null=True)
     cancelled = BooleanAttribute(attr_name="cx", null=True)
     part = UnicodeAttribute(attr_name="cm", null=True)
     name = UnicodeAttribute(attr_name="na", null=True)
@@ -65,13 +65,13 @@ class NotificationItem(Item):
 def to_item(record: Notification) -> NotificationItem:
     created_at = to_millis(record.created_at)
     history = [
-        _trimmed([to_millis(e.at) - created_at, e.channel, e.attempt, *_row(e.standing), e.signal])
+        _trimmed([to_millis(e.at) - created_at, e.channel, e.attempt, *_row(e.state), e.signal])
         for e in record.history
     ]
     owed = [
-        *(["dead_letter", channel] for channel in record.owed_dead_letters),
-        *(["notice", *_notice_row(notice)] for notice in record.owed_notices),
-        *([["wake"]] if record.owes_wake else []),
+        *(["dead_letter", channel] for channel in record.pending_dead_letters),
+        *(["notice", *_notice_row(notice)] for notice in record.pending_events),
+        *([["wake"]] if record.pending_wake else []),
     ]
     return NotificationItem(
         PREFIX + record.id,
@@ -97,7 +97,7 @@ def to_item(record: Notification) -> NotificationItem:
         generation=record.generation,
         send_at=record.send_at and to_millis(record.send_at),
         send_at_local=record.send_at_local and record.send_at_local.isoformat(),
-        caps=compact(record.caps) if record.caps else None,
+        limit_keys=compact(record.limit_keys) if record.limit_keys else None,
         cancelled=record.cancelled or None,
         part=f"{part.campaign_id} {part.position} {part.spread.seconds}" if (part := record.part) else None,
         name=record.name,
@@ -131,33 +131,33 @@ def from_item(item: NotificationItem) -> Notification:
             Event(
                 from_millis(item.created_at + after),
                 channel,
-                _standing(*row[:3]),
+                _state(*row[:3]),
                 attempt,
                 *map(Signal, row[3:]),
             )
             for after, channel, attempt, *row in json.loads(item.history)
         ),
-        owed_dead_letters=tuple(row[0] for kind, *row in owed if kind == "dead_letter"),
-        owed_notices=tuple(_notice(*row) for kind, *row in owed if kind == "notice"),
+        pending_dead_letters=tuple(row[0] for kind, *row in owed if kind == "dead_letter"),
+        pending_events=tuple(_notice(*row) for kind, *row in owed if kind == "notice"),
         revision=int(item.revision),
         generation=item.generation,
         send_at=from_millis(item.send_at) if item.send_at else None,
         send_at_local=datetime.fromisoformat(item.send_at_local) if item.send_at_local else None,
-        caps=tuple(json.loads(item.caps or "[]")),
+        limit_keys=tuple(json.loads(item.limit_keys or "[]")),
         part=_part(*item.part.split()) if item.part else None,
         name=item.name,
         activity=json.loads(item.activity or "null"),
         time_zone=item.time_zone,
         cancelled=bool(item.cancelled),
         carried=json.loads(item.carried or "null"),
-        owes_wake=["wake"] in owed,
+        pending_wake=["wake"] in owed,
     )
 
 
 def _to_map(delivery: Delivery, position: int) -> dict[str, Json]:
-    status, reason, detail = _row(delivery.standing)
-    devices = {device: _trimmed(_row(standing)) for device, standing in delivery.devices.items()}
-    heard = [_trimmed([h.signal, h.attempt, h.device_id, h.detail]) for h in delivery.heard]
+    status, reason, detail = _row(delivery.state)
+    devices = {device: _trimmed(_row(state)) for device, state in delivery.devices.items()}
+    heard = [_trimmed([h.signal, h.attempt, h.device_id, h.detail]) for h in delivery.receipts]
     buffer = delivery.buffer
     fields = {
         "i": position,
@@ -175,8 +175,8 @@ def _to_map(delivery: Delivery, position: int) -> dict[str, Json]:
         "rs": delivery.resent,
         "rc": delivery.recoveries,
         "dev": devices and compact(devices),
-        "x": delivery.excused,
-        "rst": {provider: to_millis(until) for provider, until in delivery.rests.items()},
+        "x": delivery.uncounted,
+        "rst": {provider: to_millis(until) for provider, until in delivery.backoffs.items()},
         "g": delivery.gate,
         "a": delivery.address_key,
         "sn": delivery.sent_attempt != delivery.attempts and delivery.sent_attempt,
@@ -184,7 +184,7 @@ def _to_map(delivery: Delivery, position: int) -> dict[str, Json]:
         "st": delivery.step and [int(delivery.step.after.total_seconds()), delivery.step.unless.value],
         "dis": delivery.dismissed,
         "b": buffer and [buffer.bundle, to_millis(buffer.at), to_millis(buffer.until), buffer.likeness],
-        "c": delivery.carrier,
+        "c": delivery.carried_by,
     }
     return {name: value for name, value in fields.items() if value}
 
@@ -195,7 +195,7 @@ def _from_map(channel: str, fields: dict[str, Json]) -> Delivery:
 
     return Delivery(
         channel=channel,
-        standing=_standing(fields[STATUS], fields.get("why"), fields.get("dt")),
+        state=_state(fields[STATUS], fields.get("why"), fields.get("dt")),
         attempts=fields.get("n", 0),
         due_at=time(DUE_AT),
         ticket=fields.get(TICKET),
@@ -206,17 +206,19 @@ def _from_map(channel: str, fields: dict[str, Json]) -> Delivery:
         sent_at=time("at"),
         resent=fields.get("rs", False),
         recoveries=fields.get("rc", 0),
-        devices={device: _standing(*row) for device, row in json.loads(fields.get("dev", "{}")).items()},
-        excused=fields.get("x", 0),
-        rests={provider: from_millis(until) for provider, until in fields.get("rst", {}).items()},
+        devices={device: _state(*row) for device, row in json.loads(fields.get("dev", "{}")).items()},
+        uncounted=fields.get("x", 0),
+        backoffs={provider: from_millis(until) for provider, until in fields.get("rst", {}).items()},
         gate=fields.get("g"),
         address_key=fields.get("a"),
         sent_attempt=fields.get("sn") or (fields.get("n", 0) if "at" in fields else 0),
-        heard=tuple(Heard(Signal(signal), *row) for signal, *row in json.loads(fields.get("hd", "[]"))),
+        receipts=tuple(
+            StoredReceipt(Signal(signal), *row) for signal, *row in json.loads(fields.get("hd", "[]"))
+        ),
         step=Step(timedelta(seconds=fields["st"][0]), Signal(fields["st"][1])) if "st" in fields else None,
         dismissed=fields.get("dis", False),
         buffer=_buffer(*fields["b"]) if "b" in fields else None,
-        carrier=fields.get("c"),
+        carried_by=fields.get("c"),
     )
 
 
@@ -228,24 +230,24 @@ def _buffer(bundle: str, at: int, until: int, likeness: str) -> Buffer:
     return Buffer(bundle, from_millis(at), from_millis(until), likeness)
 
 
-def _notice_row(notice: Notice) -> list[Json]:
+def _notice_row(notice: OutboundEvent) -> list[Json]:
     times = [to_millis(notice.at), notice.next_at and to_millis(notice.next_at)]
-    return [notice.token, *times, notice.event, notice.channel, notice.reason, notice.attempt]
+    return [notice.token, *times, notice.name, notice.channel, notice.reason, notice.attempt]
 
 
-def _notice(token: str, at: int, next_at: int | None, event: str, *rest: Json) -> Notice:
+def _notice(token: str, at: int, next_at: int | None, event: str, *rest: Json) -> OutboundEvent:
     channel, reason, attempt = rest
-    return Notice(
+    return OutboundEvent(
         token, from_millis(at), event, channel, reason, attempt, from_millis(next_at) if next_at else None
     )
 
 
-def _row(standing: Standing) -> list[Json]:
-    return [standing.status.value, standing.reason and standing.reason.value, standing.detail]
+def _row(state: DeliveryState) -> list[Json]:
+    return [state.status.value, state.reason and state.reason.value, state.detail]
 
 
-def _standing(status: str, reason: str | None = None, detail: str | None = None) -> Standing:
-    return Standing(Status(status), Reason(reason) if reason else None, detail)
+def _state(status: str, reason: str | None = None, detail: str | None = None) -> DeliveryState:
+    return DeliveryState(Status(status), Reason(reason) if reason else None, detail)
 
 
 def _trimmed(row: list[Json]) -> list[Json]:

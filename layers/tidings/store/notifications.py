@@ -9,12 +9,12 @@ from typing import Protocol
 from pynamodb.expressions.condition import Condition
 
 from tidings import clock
-from tidings.domain.apply_receipts import reconciled
-from tidings.domain.due import next_look
+from tidings.domain.apply_receipts import reconcile
+from tidings.domain.due import next_wakeup
 from tidings.domain.endings import ended
-from tidings.domain.escalation import escalated
+from tidings.domain.escalation import time_escalations
 from tidings.domain.lanes import Job
-from tidings.domain.notification import Notice, Notification
+from tidings.domain.notification import Notification, OutboundEvent
 from tidings.domain.statuses import WAITING, Status, is_final
 from tidings.store import dead_letters, due, waiting
 from tidings.store import notification_format as layout
@@ -33,17 +33,17 @@ class Page:
     cursor: str | None
 
 
-class Audience(Protocol):
+class Fanout(Protocol):
     """Those who follow the changes of records."""
 
-    def is_owed(self, record: Notification, notice: Notice) -> bool: ...
-    def witness(self, record: Notification) -> None: ...
+    def is_wanted(self, record: Notification, event: OutboundEvent) -> bool: ...
+    def tell_direct(self, record: Notification) -> None: ...
 
 
 class Notifications:
-    def __init__(self, due_shards: int = due.SHARDS, audience: Audience | None = None) -> None:
+    def __init__(self, due_shards: int = due.SHARDS, fanout: Fanout | None = None) -> None:
         self.due_shards = due_shards
-        self._audience = audience
+        self._fanout = fanout
 
     def get(self, notification_id: str) -> Notification | None:
         item = NotificationItem.find(PREFIX + notification_id)
@@ -75,7 +75,7 @@ class Notifications:
     ) -> Notification:
         """Apply `change`, to a fresh copy if another writer came first. None from it writes nothing."""
         for _ in rounds():
-            if (changed := change(replace(record, news=()))) is None:
+            if (changed := change(replace(record, new_events=()))) is None:
                 break
             changed = replace(self._with_consequences(changed), revision=record.revision + 1)
             try:
@@ -149,18 +149,18 @@ class Notifications:
 
     def _with_consequences(self, record: Notification) -> Notification:
         """What follows from a change is in the same write, so no crash can come between them."""
-        now, audience = clock.now(), self._audience
-        record = escalated(ended(reconciled(record, now), now), now)
-        if record.carried and record.is_final and any(notice.event in _ENDS for notice in record.news):
-            record = replace(record, owes_wake=True)
-        owed = [notice for notice in record.news if audience and audience.is_owed(record, notice)]
-        return replace(record, owed_notices=(*record.owed_notices, *owed))
+        now, fanout = clock.now(), self._fanout
+        record = time_escalations(ended(reconcile(record, now), now), now)
+        if record.carried and record.is_final and any(event.name in _ENDS for event in record.new_events):
+            record = replace(record, pending_wake=True)
+        owed = [event for event in record.new_events if fanout and fanout.is_wanted(record, event)]
+        return replace(record, pending_events=(*record.pending_events, *owed))
 
     def _save(self, record: Notification, condition: Condition) -> None:
         with conditional():
             self._indexed(record).save(condition)
-        if self._audience:
-            self._audience.witness(record)
+        if self._fanout:
+            self._fanout.tell_direct(record)
 
     def _indexed(self, record: Notification) -> NotificationItem:
         item = to_item(record)
@@ -168,8 +168,8 @@ class Notifications:
         if not record.is_stub:
             item.p2 = f"U#{record.user_id}"
             item.s2 = f"{created_at}{record.sequence}#{record.type}#{record.sender}"
-        if look := next_look(record, clock.now()):
-            item.p1, item.s1 = due.index_keys(look, record.priority, shard_of(record.id, self.due_shards))
+        if wakeup := next_wakeup(record, clock.now()):
+            item.p1, item.s1 = due.index_keys(wakeup, record.priority, shard_of(record.id, self.due_shards))
         if keys := waiting.index_keys(record):
             item.p3, item.s3 = keys
         elif any(delivery.is_dead_letter for delivery in record.deliveries):

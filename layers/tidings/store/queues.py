@@ -38,7 +38,7 @@ def decode(lane: Lane, body: str) -> Job | Marker:
 
 
 @dataclass(frozen=True)
-class Letter:
+class QueueMessage:
     """A message for any queue."""
 
     queue: str
@@ -67,19 +67,20 @@ class Queues:
 
     def enqueue(self, jobs: Sequence[Job]) -> list[Job]:
         """Returns the jobs that may not have been enqueued. Their records are still in the due index."""
-        letters = [
-            Letter(j.lane.name, {"id": j.notification_id, "ticket": j.ticket}, j.not_before) for j in jobs
+        messages = [
+            QueueMessage(j.lane.name, {"id": j.notification_id, "ticket": j.ticket}, j.not_before)
+            for j in jobs
         ]
-        failed = self.post(letters)
-        return [job for job, letter in zip(jobs, letters, strict=True) if letter in failed]
+        failed = self.post(messages)
+        return [job for job, message in zip(jobs, messages, strict=True) if message in failed]
 
-    def post(self, letters: Sequence[Letter]) -> list[Letter]:
+    def post(self, messages: Sequence[QueueMessage]) -> list[QueueMessage]:
         """Returns those that may not have been sent."""
         batches = []
-        for queue in dict.fromkeys(letter.queue for letter in letters):
-            same = [letter for letter in letters if letter.queue == queue]
+        for queue in dict.fromkeys(message.queue for message in messages):
+            same = [message for message in messages if message.queue == queue]
             batches += [same[start : start + _BATCH] for start in range(0, len(same), _BATCH)]
-        return [letter for failed in in_parallel(self._post_batch, batches) for letter in failed]
+        return [message for failed in in_parallel(self._post_batch, batches) for message in failed]
 
     def send_marker(self, marker: Marker) -> None:
         self._send(marker.lane.name, marker=clock.to_millis(marker.sent_at))
@@ -97,7 +98,7 @@ class Queues:
             VisibilityTimeout=_seconds_until(until, _LONGEST_HIDING),
         )
 
-    def weed(self, queue: str, wanted: Callable[[str], bool], go_on: Callable[[], bool]) -> int:
+    def purge(self, queue: str, wanted: Callable[[str], bool], go_on: Callable[[], bool]) -> int:
         """Delete the messages whose body is not `wanted`, and say how many that were."""
         url, kept, deleted = self.url(queue), list[str](), 0
         try:
@@ -123,35 +124,35 @@ class Queues:
     def _send(self, queue: str, **fields: str | int) -> None:
         self.client.send_message(QueueUrl=self.url(queue), MessageBody=_body(fields))
 
-    def _post_batch(self, letters: list[Letter]) -> list[Letter]:
-        queue = letters[0].queue
+    def _post_batch(self, messages: list[QueueMessage]) -> list[QueueMessage]:
+        queue = messages[0].queue
         for _ in range(3):
             entries: list[SendMessageBatchRequestEntryTypeDef] = [
                 {
                     "Id": str(position),
-                    "MessageBody": _body(letter.fields),
-                    "DelaySeconds": _seconds_until(letter.not_before, _LONGEST_DELAY)
-                    if letter.not_before
+                    "MessageBody": _body(message.fields),
+                    "DelaySeconds": _seconds_until(message.not_before, _LONGEST_DELAY)
+                    if message.not_before
                     else 0,
                 }
-                for position, letter in enumerate(letters)
+                for position, message in enumerate(messages)
             ]
             try:
                 reply = self.client.send_message_batch(QueueUrl=self.url(queue), Entries=entries)
             except (BotoCoreError, ClientError) as error:
-                for about in dict.fromkeys(map(_notification_of, letters)):
+                for about in dict.fromkeys(map(_notification_of, messages)):
                     log_error("enqueue failed", error, notification_id=about, lane=queue)
                 break
             # Entries fail one by one under a 200.
-            letters = [letters[int(failure["Id"])] for failure in reply.get("Failed", [])]
-            if not letters:
+            messages = [messages[int(failure["Id"])] for failure in reply.get("Failed", [])]
+            if not messages:
                 break
-        return letters
+        return messages
 
 
-def _notification_of(letter: Letter) -> str | None:
+def _notification_of(message: QueueMessage) -> str | None:
     """That of a job, or of an event for a listener."""
-    found: str | None = letter.fields.get("id") or letter.fields.get("detail", {}).get("notificationId")
+    found: str | None = message.fields.get("id") or message.fields.get("detail", {}).get("notificationId")
     return found
 
 

@@ -22,7 +22,7 @@ def from_row(row: list[Json]) -> Suppression:
 _DOCUMENTS = Documents[AddressState](
     lambda state: [
         [to_row(each) for each in state.suppressions],
-        {key: to_millis(at) for key, at in state.strikes.items()},
+        {key: to_millis(at) for key, at in state.soft_bounces.items()},
     ],
     lambda stored: AddressState(
         tuple(map(from_row, stored[0])), {key: from_millis(at) for key, at in stored[1].items()}

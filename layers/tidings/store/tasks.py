@@ -28,7 +28,7 @@ class Tasks:
     def __init__(self, due_shards: int) -> None:
         def place(item: DocumentItem, task: Task) -> None:
             item.p1 = f"TASKS#{task.priority}#{shard_of(task.id, due_shards)}"
-            item.s1 = f"{clock.to_millis(task.look_at(clock.now())):014d}"
+            item.s1 = f"{clock.to_millis(task.wakeup_at(clock.now())):014d}"
 
         self._documents = Documents(_to_json, _from_json, place)
 

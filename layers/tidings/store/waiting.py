@@ -22,7 +22,7 @@ _PAST = "~"
 
 
 @dataclass(frozen=True)
-class Waiter:
+class WaitingKey:
     notification_id: str
     kind: str
     name: str  # a group's key, or a digested type
@@ -56,18 +56,18 @@ def index_keys(record: Notification) -> tuple[str, str] | None:
     return f"WAIT#{record.user_id}", f"{start}#{position}#{tag}#{'t' if timed else ''}"
 
 
-def of_user(user_id: str) -> Iterator[Waiter]:
+def of_user(user_id: str) -> Iterator[WaitingKey]:
     return map(_waiter, Item.listed.query(f"WAIT#{user_id}"))
 
 
-def in_group(user_id: str, key: str, after: str) -> Iterator[Waiter]:
+def in_group(user_id: str, key: str, after: str) -> Iterator[WaitingKey]:
     """Oldest first."""
     start = f"{_GROUP}#{key}#"
     reach = Item.s3.between(f"{start}{after}#{_PAST}" if after else start, start + _PAST)
     return map(_waiter, Item.listed.query(f"WAIT#{user_id}", reach))
 
 
-def for_digest(user_id: str, channel: str) -> Iterator[Waiter]:
+def for_digest(user_id: str, channel: str) -> Iterator[WaitingKey]:
     """By type, and oldest first within one."""
     waiters = map(_waiter, Item.listed.query(f"WAIT#{user_id}", Item.s3.startswith(f"{_DIGEST}#")))
     return (waiter for waiter in waiters if channel in waiter.tag.split(","))
@@ -84,6 +84,6 @@ def members(carrier_id: str, page: int) -> list[str]:
     return list(json.loads(item.body)) if item else []
 
 
-def _waiter(key: Item) -> Waiter:
+def _waiter(key: Item) -> WaitingKey:
     kind, name, position, tag, timed = key.s3.split("#")
-    return Waiter(key.pk.removeprefix(PREFIX), kind, name, position, tag, bool(timed))
+    return WaitingKey(key.pk.removeprefix(PREFIX), kind, name, position, tag, bool(timed))

@@ -70,7 +70,7 @@ def step(run: Run) -> datetime | None:
     if chunk != before:
         store.note_chunk(campaign, chunk)
         if campaign.completed_at or (chunk.final and campaign.size <= _FEW_CHUNKS * campaign.chunk_size):
-            campaign_tasks.wake(deployment, campaign_tasks.TALLY, campaign.id, now)
+            campaign_tasks.wake(deployment, campaign_tasks.TOTALS, campaign.id, now)
     return None if chunk.final else _next_count(campaign, start, records)
 
 
@@ -96,10 +96,10 @@ def _expanded(
     positions, audience = campaign.chunk_of(start), audiences.get(campaign.audience_id)
     if audience is None:
         return [], Counter(already_expired=len(positions))
-    kind = deployment.pinned_catalog(campaign.catalog_version).type(campaign.type)
+    type_ = deployment.pinned_catalog(campaign.catalog_version).type(campaign.type)
     recipients = audiences.recipients(deployment, audience, positions.start, positions.stop)
     requests = [
-        replace(_request(campaign, kind, position, recipient), known_at=audience.created_at)
+        replace(_request(campaign, type_, position, recipient), known_at=audience.created_at)
         for position, recipient in zip(positions, recipients, strict=True)
     ]
     if campaign.is_over(clock.now()):  # all but those whom a run that died had got to
@@ -131,10 +131,10 @@ def _accepted(
     return [answer.record for answer in answers if not isinstance(answer, Problem)], skipped
 
 
-def _request(campaign: Campaign, kind: NotificationType, position: int, who: Recipient) -> Request:
+def _request(campaign: Campaign, type_: NotificationType, position: int, who: Recipient) -> Request:
     own = (who.user_id, who.email, who.phone, who.name, who.language, who.time_zone)
     cells = {**who.cells, **dict(zip(_OWN_COLUMNS, own, strict=True))}
-    from_row = {name: cell for name in kind.declared if (cell := cells.get(fold(name))) is not None}
+    from_row = {name: cell for name in type_.declared if (cell := cells.get(fold(name))) is not None}
     return Request(
         user_id=who.user_id,
         type=campaign.type,

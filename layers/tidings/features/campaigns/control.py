@@ -23,7 +23,7 @@ from tidings.features.imports import audiences
 from tidings.pipeline.accept import idempotency
 from tidings.pipeline.accept.decide import narrowed, offered_type
 from tidings.pipeline.catalogs import by_current_catalog
-from tidings.store.queues import Letter
+from tidings.store.queues import QueueMessage
 from tidings.topology import SWEEPS
 
 _BEFORE_ITS_AUDIENCE_GOES = timedelta(days=1)
@@ -106,7 +106,7 @@ def bulk_providers(deployment: Deployment, channel: str, own: Sequence[str] = ()
 def _steered(deployment: Deployment, campaign_id: str, change: Callable[[Campaign], Campaign]) -> Campaign:
     if (campaign := deployment.campaigns.change(campaign_id, change)) is None:
         raise unknown_campaign()
-    for kind in (campaign_tasks.PACE, campaign_tasks.TALLY):
+    for kind in (campaign_tasks.PACE, campaign_tasks.TOTALS):
         campaign_tasks.wake(deployment, kind, campaign_id, clock.now())
     return campaign
 
@@ -121,7 +121,7 @@ def _let_out(deployment: Deployment) -> None:
     """What the pause parked, without waiting for the tick, once no worker still takes it for paused."""
     shards, at = range(deployment.notifications.due_shards), clock.now() + _CACHES_TURN
     deployment.queues.post(
-        [Letter(SWEEPS, {"priority": Priority.BULK.value, "shard": shard}, at) for shard in shards]
+        [QueueMessage(SWEEPS, {"priority": Priority.BULK.value, "shard": shard}, at) for shard in shards]
     )
 
 
@@ -129,13 +129,13 @@ def _planned(
     deployment: Deployment, catalog: Catalog, key: ApiKey, order: Order, id_: str, fingerprint: str
 ) -> Campaign:
     now, audience = clock.now(), _ready(order.audience_id)
-    kind = _checked_type(catalog, key, order, audience)
+    type_ = _checked_type(catalog, key, order, audience)
     channels = (
-        [name for name in narrowed(kind, order.channels) if name in kind.table.channels]
+        [name for name in narrowed(type_, order.channels) if name in type_.table.channels]
         or order.channels
         or []
     )
-    rate = min([audience.size / max(order.pace_seconds, 1), *_provider_rates(deployment, kind, channels)])
+    rate = min([audience.size / max(order.pace_seconds, 1), *_provider_rates(deployment, type_, channels)])
     start_at = clock.from_millis(clock.to_millis(max(order.start_at or now, now)))
     if order.expires_at and order.expires_at <= start_at:
         raise Invalid(Fault(("expiresAt",), "is not after the start"), code="already_expired")
@@ -147,7 +147,7 @@ def _planned(
         id=id_,
         sender=key.sender,
         audience_id=audience.id,
-        type=kind.name,
+        type=type_.name,
         params=order.params,
         channels=order.channels,
         catalog_version=catalog.version,
@@ -178,21 +178,21 @@ def _ready(audience_id: str) -> Audience:
 def _checked_type(catalog: Catalog, key: ApiKey, order: Order, audience: Audience) -> NotificationType:
     if not key.may_send(order.type):
         raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
-    kind = offered_type(catalog, order.type)
-    if kind.table.priority is Priority.URGENT:
+    type_ = offered_type(catalog, order.type)
+    if type_.table.priority is Priority.URGENT:
         raise Invalid(Fault(("type",), "is urgent, and a campaign goes as bulk"), code="urgent_type")
     columns = {"userid", *audience.own_columns, *audience.columns}
-    in_columns = [name for name in kind.declared if fold(name) in columns]
-    kind.check_params({**dict.fromkeys(in_columns), **order.params})
-    return kind
+    in_columns = [name for name in type_.declared if fold(name) in columns]
+    type_.check_params({**dict.fromkeys(in_columns), **order.params})
+    return type_
 
 
-def _provider_rates(deployment: Deployment, kind: NotificationType, channels: Sequence[str]) -> list[float]:
+def _provider_rates(deployment: Deployment, type_: NotificationType, channels: Sequence[str]) -> list[float]:
     """The slowest sets the pace, since which recipient needs which is not known beforehand."""
     tables = (
         deployment.config.providers[name]
         for each in channels
-        for name in bulk_providers(deployment, each, kind.table.providers.get(each, ()))
+        for name in bulk_providers(deployment, each, type_.table.providers.get(each, ()))
     )
     return [
         Rate(table["rate_per_second"]).pace(Priority.BULK) for table in tables if "rate_per_second" in table

@@ -27,7 +27,7 @@ def step(run: Run) -> datetime | None:
     if now >= campaign.origin and not (campaign.paused or campaign.cancelled):
         told = told and campaign_tasks.announce(deployment, campaign, "Started")
     again = None if told else now + _BEAT
-    campaign_tasks.wake(deployment, campaign_tasks.TALLY, campaign.id, max(now, campaign.origin) + _BEAT)
+    campaign_tasks.wake(deployment, campaign_tasks.TOTALS, campaign.id, max(now, campaign.origin) + _BEAT)
     if campaign.paused or campaign.is_over(now):
         return again
 
@@ -70,10 +70,10 @@ def _planned(deployment: Deployment, campaign: Campaign, starts: range) -> Campa
 
 def _outage(deployment: Deployment, campaign: Campaign) -> datetime | None:
     """When a provider that the campaign needs is next probed. With nothing to probe it, the campaign must."""
-    kind = deployment.pinned_catalog(campaign.catalog_version).type(campaign.type)
+    type_ = deployment.pinned_catalog(campaign.catalog_version).type(campaign.type)
     gates = (
-        ",".join(bulk_providers(deployment, channel, kind.table.providers.get(channel, ())))
-        for channel in campaign.channels or kind.table.channels
+        ",".join(bulk_providers(deployment, channel, type_.table.providers.get(channel, ())))
+        for channel in campaign.channels or type_.table.channels
     )
     probes = filter(None, (next_probe(deployment, gate) for gate in gates))
     return next((at for at in probes if at > clock.now() - _UNPROBED), None)

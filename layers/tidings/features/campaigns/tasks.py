@@ -13,7 +13,7 @@ from tidings.listeners.bus import publish
 from tidings.log import log_error
 from tidings.pipeline import tasks
 
-PACE, TALLY, CHUNK = "pace", "tally", "chunk"
+PACE, TOTALS, CHUNK = "pace", "tally", "chunk"
 
 
 def wake(deployment: Deployment, kind: str, campaign_id: str, at: datetime) -> None:

@@ -12,7 +12,7 @@ from tidings.domain import consent, digests
 from tidings.domain.consent import Topic
 from tidings.domain.endings import CANCELLED
 from tidings.domain.json_values import Json, JsonObject
-from tidings.domain.notification import Notification, Standing
+from tidings.domain.notification import DeliveryState, Notification
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Addresses, User
 from tidings.pipeline.checks.suppressions import address_key
@@ -22,7 +22,7 @@ from tidings.store import waiting
 
 def still_carried(
     deployment: Deployment, carrier: Notification, user: User, channel: str
-) -> JsonObject | Standing:
+) -> JsonObject | DeliveryState:
     """Without the members that it shows and that have ended since, or the types that are unwanted now."""
     carried = carrier.carried or {}
     shown = deployment.notifications.get_many(item["id"] for item in carried["items"])
@@ -74,7 +74,9 @@ def _has_left(member: Notification, channel: str) -> bool:
     delivery = member.delivery(channel)
     if delivery and delivery.buffer and delivery.buffer.until <= clock.now():  # the tick has yet to see it
         return True
-    return member.cancelled or bool(delivery and delivery.status is Status.EXPIRED and not delivery.carrier)
+    return member.cancelled or bool(
+        delivery and delivery.status is Status.EXPIRED and not delivery.carried_by
+    )
 
 
 def _next_alike(deployment: Deployment, item: JsonObject, channel: str) -> JsonObject | None:
@@ -91,7 +93,7 @@ def _newest_unshown(deployment: Deployment, carrier: Notification, channel: str)
     return []
 
 
-def objections(deployment: Deployment, user: User, channel: str) -> Callable[[Topic], Standing | None]:
+def objections(deployment: Deployment, user: User, channel: str) -> Callable[[Topic], DeliveryState | None]:
     """What the user has against each type on this channel, for one read."""
     keys = [
         address_key(deployment, channel, target)
@@ -99,16 +101,16 @@ def objections(deployment: Deployment, user: User, channel: str) -> Callable[[To
     ]
     suppressions = addresses.get(keys[0]).suppressions if keys and keys[0] else ()
 
-    def objection(topic: Topic) -> Standing | None:
+    def objection(topic: Topic) -> DeliveryState | None:
         if setting := consent.opt_out(user.profile.preferences, topic, channel):
-            return Standing(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
+            return DeliveryState(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
         return consent.suppressed_by(suppressions, topic)
 
     return objection
 
 
-def standing_rows(standings: Mapping[str, Standing]) -> dict[str, list[Json]]:
-    return {name: list(astuple(standing)) for name, standing in standings.items()}
+def standing_rows(states: Mapping[str, DeliveryState]) -> dict[str, list[Json]]:
+    return {name: list(astuple(state)) for name, state in states.items()}
 
 
 def fitted(

@@ -15,7 +15,7 @@ from tidings.channels.base import RenderError
 from tidings.deployment import Deployment
 from tidings.domain import bundles, digests, positions
 from tidings.domain.consent import EXPIRED
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Profile, User
 from tidings.features.digests import members
@@ -98,7 +98,7 @@ def _send(run: Run, user: User, channel: str, window: Window, failed: Notificati
 
     roll, assembly, start = members.Roll(id_), Assembly(deployment, user, channel, window.end), window.start
 
-    def inside(waiter: waiting.Waiter) -> bool:
+    def inside(waiter: waiting.WaitingKey) -> bool:
         nonlocal start
         start = min(start, waiter.at)  # after a late run or a failure it reaches further back
         return waiter.position < window.before
@@ -132,19 +132,19 @@ def _send(run: Run, user: User, channel: str, window: Window, failed: Notificati
 
 def _left_its_items(delivery: Delivery) -> bool:
     """Only if it is known not to have arrived."""
-    unknown = delivery.resent or delivery.standing.reason is Reason.OUTCOME_UNKNOWN
+    unknown = delivery.resent or delivery.state.reason is Reason.OUTCOME_UNKNOWN
     return delivery.status in (Status.FAILED, Status.EXPIRED) and not (unknown or delivery.sent_at)
 
 
 def _superseded(digest: Notification) -> Notification | None:
     [delivery] = digest.deliveries
-    return digest.having(replace(delivery, dismissed=True)) if delivery.is_dead_letter else None
+    return digest.with_delivery(replace(delivery, dismissed=True)) if delivery.is_dead_letter else None
 
 
-def _end_of(digest: Notification, member: Notification, delivery: Delivery) -> Standing:
+def _end_of(digest: Notification, member: Notification, delivery: Delivery) -> DeliveryState:
     carried = digest.carried or {}
     if delivery.buffer and clock.to_millis(delivery.buffer.until) <= carried["window"][1]:
         return EXPIRED
     if row := carried["unwanted"].get(member.type):
-        return Standing(Status(row[0]), Reason(row[1]), row[2])
-    return digest.deliveries[0].standing
+        return DeliveryState(Status(row[0]), Reason(row[1]), row[2])
+    return digest.deliveries[0].state

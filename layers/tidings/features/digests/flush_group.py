@@ -21,7 +21,7 @@ from tidings.pipeline.accept.request import Request
 from tidings.pipeline.deliver.recheck import user_of
 from tidings.pipeline.tasks import Run
 from tidings.store import waiting
-from tidings.store.waiting import Waiter
+from tidings.store.waiting import WaitingKey
 
 SHOWN = 5
 _CHECKED = 100  # the newest are read, in case the index still lists one that was cancelled
@@ -62,7 +62,7 @@ def _settled(run: Run) -> bool:
 
 
 def _settle(run: Run, carrier: Notification) -> bool:
-    ends = {delivery.channel: delivery.standing for delivery in carrier.deliveries}
+    ends = {delivery.channel: delivery.state for delivery in carrier.deliveries}
     return members.settle(run, carrier, lambda _, delivery: ends.get(delivery.channel, CANCELLED))
 
 
@@ -93,10 +93,10 @@ def _flush(run: Run, after: str) -> datetime | None:
     return closes_at
 
 
-def _send(run: Run, bundle: str, first: Notification, waiters: "chain[Waiter]") -> None:
+def _send(run: Run, bundle: str, first: Notification, waiters: "chain[WaitingKey]") -> None:
     deployment, key = run.deployment, f"{first.id} {first.sequence}"
     id_ = members.carrier_id(deployment, bundles.GROUP, first.sender, key)
-    roll, newest, alike = members.Roll(id_), deque[Waiter](), set[str]()
+    roll, newest, alike = members.Roll(id_), deque[WaitingKey](), set[str]()
     for waiter in waiters:
         roll.add(waiter.notification_id)
         newest.appendleft(waiter)

@@ -7,9 +7,9 @@ from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain import bundles, ids
 from tidings.domain.access import ApiKey, Scope
-from tidings.domain.attempts import concluded
+from tidings.domain.attempts import end_delivery
 from tidings.domain.consent import EXPIRED
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.problems import Problem
 from tidings.domain.statuses import Status
 from tidings.parallel import in_parallel
@@ -21,7 +21,7 @@ from tidings.store import waiting
 
 PAGE = 250
 # How a member ends, given its delivery.
-End = Callable[[Notification, Delivery], Standing]
+End = Callable[[Notification, Delivery], DeliveryState]
 
 
 def carrier_id(deployment: Deployment, origin: str, sender: str, key: str) -> str:
@@ -70,12 +70,12 @@ def settle(run: Run, carrier: Notification, end: End) -> bool:
         before, now = record, clock.now()
         for delivery in buffered_in(record, carried["bundle"]):
             if record.id in carried.get("left", {}).get(delivery.channel, ()):
-                record = concluded(record, delivery, EXPIRED, now)
+                record = end_delivery(record, delivery, EXPIRED, now)
             else:
                 record = bundles.carried(record, delivery, carrier, end(record, delivery), now)
         for delivery in bundles.ended_too_late(record, carrier):
-            if (standing := end(record, delivery)).status in (Status.SENT, Status.DELIVERED):
-                record = bundles.carried(record, delivery, carrier, standing, now)
+            if (state := end(record, delivery)).status in (Status.SENT, Status.DELIVERED):
+                record = bundles.carried(record, delivery, carrier, state, now)
         return None if record is before else record
 
     for page in range(done if settling == carrier.id else 0, carried["pages"]):
@@ -87,13 +87,13 @@ def settle(run: Run, carrier: Notification, end: End) -> bool:
     return True
 
 
-def drop(deployment: Deployment, members: Sequence[Notification], bundle: str, end: Standing) -> None:
+def drop(deployment: Deployment, members: Sequence[Notification], bundle: str, end: DeliveryState) -> None:
     """End members that no carrier will take."""
 
     def change(record: Notification) -> Notification | None:
         ours = buffered_in(record, bundle)
         for delivery in ours:
-            record = concluded(record, delivery, end, clock.now())
+            record = end_delivery(record, delivery, end, clock.now())
         return record if ours else None
 
     in_parallel(partial(_changed, deployment, change), members)

@@ -19,7 +19,7 @@ from tidings.domain.notification import Notification
 from tidings.domain.users import User
 from tidings.features.digests import bundle_content
 from tidings.features.digests.members import buffered_in
-from tidings.store.waiting import Waiter
+from tidings.store.waiting import WaitingKey
 
 _MOST_STORED = 200_000  # bytes of lines; more than any channel takes, and half of what an item holds
 _LONGEST_LINE = 10_000
@@ -33,38 +33,38 @@ class Assembly:
     as_of: datetime
 
     def of(
-        self, waiters: Iterable[Waiter], each: Callable[[str], None] = lambda _: None
+        self, waiters: Iterable[WaitingKey], each: Callable[[str], None] = lambda _: None
     ) -> JsonObject | None:
         """What the digest would carry; None if nothing. `each` is given the id of every item."""
         objection = bundle_content.objections(self.deployment, self.user, self.channel)
-        kinds: dict[str, NotificationType | None] = {}
+        types: dict[str, NotificationType | None] = {}
         unwanted, counts, best = {}, Counter[str](), list[tuple[float, str, str, str]]()
         for waiter in waiters:
-            if waiter.name not in kinds:
-                kinds[waiter.name] = found = self._kind(waiter)
+            if waiter.name not in types:
+                types[waiter.name] = found = self._kind(waiter)
                 if found and (end := objection(found.topic)):
                     unwanted[waiter.name] = end
-            if (kind := kinds[waiter.name]) is None or waiter.at + digests.BUFFERED_FOR <= self.as_of:
+            if (type_ := types[waiter.name]) is None or waiter.at + digests.BUFFERED_FOR <= self.as_of:
                 continue
             each(waiter.notification_id)
             counts[waiter.name] += 1
             if waiter.name not in unwanted:
-                ranking = kind.table.digest or Ranking()
+                ranking = type_.table.digest or Ranking()
                 rank = digests.rank(ranking.weight, ranking.decay_per_hour, waiter.at, self.as_of)
                 keep = heapq.heappush if len(best) < digests.MOST_LOADED else heapq.heappushpop
                 keep(best, (rank, waiter.position, waiter.notification_id, waiter.name))
 
         items = self._items(sorted(best, reverse=True), counts)
-        known = {name: kind for name, kind in kinds.items() if kind and counts[name]}
+        known = {name: type_ for name, type_ in types.items() if type_ and counts[name]}
         if not known:
             return None
         return {
             "items": items,
             "types": {
-                name: [label_of(kind, self.user.profile.language), counts[name]]
-                for name, kind in known.items()
+                name: [label_of(type_, self.user.profile.language), counts[name]]
+                for name, type_ in known.items()
             },
-            "topics": {name: astuple(kind.topic) for name, kind in known.items()},
+            "topics": {name: astuple(type_.topic) for name, type_ in known.items()},
             "unwanted": bundle_content.standing_rows(
                 {name: end for name, end in unwanted.items() if name in known}
             ),
@@ -73,7 +73,7 @@ class Assembly:
     def fitted(self, carried: JsonObject) -> tuple[JsonObject, Content]:
         """As the user would get it. Raises RenderError."""
         catalog = self.deployment.catalog()
-        kind, profile = catalog.type(digests.TYPE), self.user.profile
+        type_, profile = catalog.type(digests.TYPE), self.user.profile
         wanted = {
             **carried,
             "types": {k: v for k, v in carried["types"].items() if k not in carried["unwanted"]},
@@ -81,10 +81,10 @@ class Assembly:
         return bundle_content.fitted(
             wanted,
             self.channel,
-            lambda each: Rendering(catalog, kind, {}, profile, carried=each).content(self.channel),
+            lambda each: Rendering(catalog, type_, {}, profile, carried=each).content(self.channel),
         )
 
-    def _kind(self, waiter: Waiter) -> NotificationType | None:
+    def _kind(self, waiter: WaitingKey) -> NotificationType | None:
         """Items of one type must rank alike, so by the current catalog, unless that has dropped the type."""
         if waiter.name in (catalog := self.deployment.catalog()).type_names:
             return catalog.type(waiter.name)

@@ -23,7 +23,7 @@ def suppress(deployment: Deployment, job: UserImport, entries: Sequence[Entry]) 
         at = job.created_at if each["at"] is None else clock.from_millis(each["at"])
         new = Suppression(Cause(each["cause"]), at, suppressions.BY_IMPORT, each["scope"], each["stop"])
         key = suppressions.address_key(deployment, each["channel"], Target(each["address"])) or ""
-        addresses.change(key, partial(AddressState.having, new=new))
+        addresses.change(key, partial(AddressState.with_suppression, new=new))
     return {"suppressions": len(given)}
 
 

@@ -44,11 +44,11 @@ def post(
             check_names("targetType", [fields["target_type"]], action.target_types, "unknown_target_type")
         if not key.may_send(action.type):
             raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
-        kind = catalog.type(action.type)
-        filled = {**{name: given[fold(name)] for name in kind.declared if fold(name) in given}, **params}
-        kind.check_params(filled)
+        type_ = catalog.type(action.type)
+        filled = {**{name: given[fold(name)] for name in type_.declared if fold(name) in given}, **params}
+        type_.check_params(filled)
         try:
-            return {"type": kind.name, "params": within_limits(filled), "catalog": catalog.version}
+            return {"type": type_.name, "params": within_limits(filled), "catalog": catalog.version}
         except ValueError as error:
             raise Invalid(Fault(("params",), f"with the activity's own fields it {error}")) from None
 

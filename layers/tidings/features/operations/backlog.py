@@ -31,7 +31,9 @@ def backlogs(deployment: Deployment) -> list[Backlog]:
 
     def watches(place: tuple[Priority, int]) -> list[tuple[Lane, datetime]]:
         found = due.entries(*place, watches=True, until=now + GRACE, limit=_WATCHES_READ)
-        return [(Lane(name, place[0]), each.look.at - GRACE) for each in found for name in each.look.watching]
+        return [
+            (Lane(name, place[0]), each.wakeup.at - GRACE) for each in found for name in each.wakeup.watching
+        ]
 
     shards = range(min(deployment.notifications.due_shards, _SHARDS_READ))
     oldest: dict[Lane, datetime] = {}

@@ -59,11 +59,11 @@ def step(run: tasks.Run) -> datetime | None:
 
 
 def _retime(deployment: Deployment, record: Notification, profile: Profile) -> None:
-    kind = deployment.pinned_catalog(record.catalog_version).type(record.type)
+    type_ = deployment.pinned_catalog(record.catalog_version).type(record.type)
 
     def change(old: Notification) -> Notification | None:
         new = timing.retimed(
-            old, kind.timing_of(old), kind.lifetime, old.seeing(User(profile)).profile, clock.now()
+            old, type_.timing_of(old), type_.lifetime, old.apply_overrides(User(profile)).profile, clock.now()
         )
         return None if new == old else new
 

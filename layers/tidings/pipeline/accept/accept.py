@@ -10,9 +10,9 @@ from tidings.deployment import Deployment
 from tidings.domain import attempts, ids
 from tidings.domain.access import ApiKey
 from tidings.domain.due import is_parked
-from tidings.domain.escalation import escalated
+from tidings.domain.escalation import time_escalations
 from tidings.domain.lanes import Job, Priority
-from tidings.domain.notification import MAX_HISTORY, Event, Notice, Notification, Standing
+from tidings.domain.notification import MAX_HISTORY, DeliveryState, Event, Notification, OutboundEvent
 from tidings.domain.problems import Conflicting, Forbidden, Invalid, Problem, TooMany, Unavailable
 from tidings.domain.statuses import Reason, Status
 from tidings.features.digests import buffering
@@ -66,7 +66,7 @@ def accept(deployment: Deployment, key: ApiKey, requests: Sequence[Request]) -> 
 
 def _has_more_to_do(record: Notification) -> bool:
     waits = any(is_parked(delivery) or delivery.status is Status.BUFFERED for delivery in record.deliveries)
-    return waits or bool(record.owed_notices) or record.owes_wake
+    return waits or bool(record.pending_events) or record.pending_wake
 
 
 def _follow_up(deployment: Deployment, record: Notification) -> None:
@@ -112,41 +112,41 @@ def _store(deployment: Deployment, key: ApiKey, request: Request) -> Accepted:
         raise idempotency.key_reused()
     # Our own sequence on the holder means that the SDK retried a put that had gone through.
     replayed = record.sequence != request.sequence
-    duplicate = Notice(ids.random_token(), clock.now(), DUPLICATE)
-    if replayed and deployment.audience.is_owed(record, duplicate):
+    duplicate = OutboundEvent(ids.random_token(), clock.now(), DUPLICATE)
+    if replayed and deployment.fanout.is_wanted(record, duplicate):
         record = deployment.notifications.change(record, lambda old: _noting_repeat(old, duplicate))
     return Accepted(record, replayed)
 
 
-def _noting_repeat(record: Notification, duplicate: Notice) -> Notification | None:
+def _noting_repeat(record: Notification, duplicate: OutboundEvent) -> Notification | None:
     # While the listeners' queues are down, a caller in a loop must not grow the record without end.
-    return replace(record, news=(duplicate,)) if len(record.owed_notices) < MAX_HISTORY else None
+    return replace(record, new_events=(duplicate,)) if len(record.pending_events) < MAX_HISTORY else None
 
 
 def _created(deployment: Deployment, decision: Decision, *, may_be_a_repeat: bool) -> Notification:
     record, going = decision.record, decision.goes_now
-    if caps := limits.keys_of(
-        deployment, record, decision.kind, decision.user, (delivery.channel for delivery in going)
+    if limit_keys := limits.keys_of(
+        deployment, record, decision.type_, decision.user, (delivery.channel for delivery in going)
     ):
         if may_be_a_repeat and (first := deployment.notifications.get(record.id)):
             return first
-        if refusal := limits.take(caps, record, decision.kind, decision.user.profile):
+        if refusal := limits.take(limit_keys, record, decision.type_, decision.user.profile):
             for delivery in going:
-                record = record.having(replace(delivery, standing=refusal, due_at=None, ticket=None))
+                record = record.with_delivery(replace(delivery, state=refusal, due_at=None, ticket=None))
         else:
-            record = replace(record, caps=caps)
+            record = replace(record, limit_keys=limit_keys)
     for delivery in record.deliveries:
-        record = record.noting(Event(record.created_at, delivery.channel, delivery.standing))
-    record = escalated(record, record.created_at)
+        record = record.with_event(Event(record.created_at, delivery.channel, delivery.state))
+    record = time_escalations(record, record.created_at)
     for step in record.deliveries:  # one that is due at once is as urgent as the rest
         if step.step and step.due_at == record.created_at:
-            record = record.having(replace(step, ticket=ids.random_token()))
+            record = record.with_delivery(replace(step, ticket=ids.random_token()))
     try:
         return deployment.notifications.create(record)
     except Exception:
         # Without a key the caller's repeat will count as another. The put may have gone through, though.
-        if record.caps and not may_be_a_repeat and deployment.notifications.get(record.id) is None:
-            limits.give_back(record.caps, record.id)
+        if record.limit_keys and not may_be_a_repeat and deployment.notifications.get(record.id) is None:
+            limits.give_back(record.limit_keys, record.id)
         raise
 
 
@@ -184,6 +184,6 @@ def _withdrawn(record: Notification) -> Notification | None:
         return None
     for delivery in record.deliveries:
         if not delivery.is_final:
-            end = Standing(Status.CANCELLED, Reason.NOT_ENQUEUED)
-            record = attempts.concluded(record, delivery, end, clock.now())
+            end = DeliveryState(Status.CANCELLED, Reason.NOT_ENQUEUED)
+            record = attempts.end_delivery(record, delivery, end, clock.now())
     return record

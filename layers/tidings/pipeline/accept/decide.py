@@ -12,7 +12,14 @@ from tidings.domain import consent, digests, ids, timing
 from tidings.domain.access import ApiKey
 from tidings.domain.due import LOOKAHEAD
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import DEFAULT_LIFETIME, RETENTION, Delivery, Notification, Standing, Step
+from tidings.domain.notification import (
+    DEFAULT_LIFETIME,
+    RETENTION,
+    Delivery,
+    DeliveryState,
+    Notification,
+    Step,
+)
 from tidings.domain.outcomes import Wait
 from tidings.domain.problems import Conflicting, Fault, Forbidden, Invalid, likely_fix
 from tidings.domain.quiet_hours import instant_of
@@ -30,14 +37,14 @@ from tidings.store import erasures, users
 @dataclass(frozen=True)
 class Decision:
     record: Notification  # with no history yet
-    kind: NotificationType
+    type_: NotificationType
     user: User
 
     @property
     def goes_now(self) -> list[Delivery]:
         """The deliveries that count against the limits at once. One that is held counts on its release."""
         record = self.record
-        rules, profile = self.kind.timing_of(record), self.user.profile
+        rules, profile = self.type_.timing_of(record), self.user.profile
         waiting = (d for d in record.deliveries if d.status in WAITING and not record.send_at)
         return [d for d in waiting if not rules.on(d.channel).hold(profile, record.created_at)]
 
@@ -48,28 +55,28 @@ def decide(
     now = clock.now()
     if not key.may_send(request.type):
         raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
-    kind = offered_type(catalog, request.type) if request.is_a_senders else catalog.type(request.type)
-    kind.check_params(request.params)
-    channels = narrowed(kind, request.channels)
+    type_ = offered_type(catalog, request.type) if request.is_a_senders else catalog.type(request.type)
+    type_.check_params(request.params)
+    channels = narrowed(type_, request.channels)
     to = request.to or Addresses()
     to = replace(to, phone=e164(catalog, to.phone, ("to", "phone")))
     user = _user(deployment, request)
     if request.for_digest:
-        _check_digest(kind, user.profile, channels[0])
-    send_at = _send_at(kind, request, user.profile, now)
+        _check_digest(type_, user.profile, channels[0])
+    send_at = _send_at(type_, request, user.profile, now)
 
-    secrets = {name: value for name, value in request.params.items() if name in kind.table.secret_params}
+    secrets = {name: value for name, value in request.params.items() if name in type_.table.secret_params}
     record = Notification(
         id=id_,
         user_id=request.user_id,
-        type=kind.name,
-        priority=Priority.BULK if request.part else kind.table.priority,
+        type=type_.name,
+        priority=Priority.BULK if request.part else type_.table.priority,
         sender=key.sender,
         catalog_version=catalog.version,
         fingerprint=fingerprint,
         sequence=request.sequence,
         created_at=now,
-        expires_at=_deadline(kind, request.expires_at, send_at, now),
+        expires_at=_deadline(type_, request.expires_at, send_at, now),
         kept_until=(send_at or now) + timedelta(days=deployment.config.deployment.retention_days),
         params={name: value for name, value in request.params.items() if name not in secrets},
         secret_params=secrets,
@@ -86,12 +93,12 @@ def decide(
         name=request.name,
         time_zone=request.time_zone,
     )
-    user = record.seeing(user)
+    user = record.apply_overrides(user)
     # Steps follow the first channel that is asked for, even if that is a step itself.
-    steps = {step.channel: Step(step.after, Signal(step.unless)) for step in kind.table.escalate}
+    steps = {step.channel: Step(step.after, Signal(step.unless)) for step in type_.table.escalate}
     deliveries = tuple(
-        buffering.buffered(deployment, record, kind, request, user.profile, name)
-        or _delivery(deployment, record, kind, user, name, None if name == channels[0] else steps.get(name))
+        buffering.buffered(deployment, record, type_, request, user.profile, name)
+        or _delivery(deployment, record, type_, user, name, None if name == channels[0] else steps.get(name))
         for name in channels
     )
     at = max(now, request.not_before or now)
@@ -100,7 +107,7 @@ def decide(
         deliveries=tuple(replace(d, due_at=at) if d.status is Status.ACCEPTED else d for d in deliveries),
     )
     record = replace(record, kept_until=max(record.kept_until, _needed_until(record)))
-    return Decision(replace(record, secret_params={}) if record.is_final else record, kind, user)
+    return Decision(replace(record, secret_params={}) if record.is_final else record, type_, user)
 
 
 def _needed_until(record: Notification) -> datetime:
@@ -114,22 +121,24 @@ def _needed_until(record: Notification) -> datetime:
 def _delivery(
     deployment: Deployment,
     record: Notification,
-    kind: NotificationType,
+    type_: NotificationType,
     user: User,
     channel: str,
     step: Step | None,
 ) -> Delivery:
     now, profile = record.created_at, user.profile
     if channel not in deployment.config.deployed:
-        return Delivery(channel, Standing(Status.FAILED, Reason.NO_PROVIDER, "the channel is not deployed"))
+        return Delivery(
+            channel, DeliveryState(Status.FAILED, Reason.NO_PROVIDER, "the channel is not deployed")
+        )
     if step:
-        return Delivery(channel, Standing(Status.SCHEDULED), step=step)
+        return Delivery(channel, DeliveryState(Status.SCHEDULED), step=step)
     # For a later send, consent and addresses are left to that day.
     if record.send_at is None:
-        targets = CHANNELS[channel].targets(user, record.to, kind.table.apps)
+        targets = CHANNELS[channel].targets(user, record.to, type_.table.apps)
         objection = (
             consent.objection(
-                kind.topic,
+                type_.topic,
                 channel,
                 profile.preferences,
                 reachable=bool(targets),
@@ -137,19 +146,19 @@ def _delivery(
                 now=now,
             )
             # The worker checks these anyway. Here they only keep what is suppressed from counting.
-            or (not_allowed(deployment.config, user, channel, targets[0]) if kind.limits else None)
-            or (suppression_of(deployment, channel, targets[0], kind.topic) if kind.limits else None)
-            or kind.timing_of(record).on(channel).objection(profile, now)
+            or (not_allowed(deployment.config, user, channel, targets[0]) if type_.limits else None)
+            or (suppression_of(deployment, channel, targets[0], type_.topic) if type_.limits else None)
+            or type_.timing_of(record).on(channel).objection(profile, now)
         )
         if objection is None:
-            return Delivery(channel, Standing(Status.ACCEPTED), due_at=now, ticket=ids.random_token())
+            return Delivery(channel, DeliveryState(Status.ACCEPTED), due_at=now, ticket=ids.random_token())
         if not isinstance(objection, Wait):
             return Delivery(channel, objection)
-    standing, due_at = timing.scheduled(
-        kind.timing_of(record).on(channel), profile, record.happened_at, record.expires_at
+    state, due_at = timing.scheduled(
+        type_.timing_of(record).on(channel), profile, record.happened_at, record.expires_at
     )
     return Delivery(
-        channel, standing, due_at=due_at, ticket=ids.random_token() if due_at <= now + LOOKAHEAD else None
+        channel, state, due_at=due_at, ticket=ids.random_token() if due_at <= now + LOOKAHEAD else None
     )
 
 
@@ -159,28 +168,28 @@ def offered_type(catalog: Catalog, name: str) -> NotificationType:
     return catalog.type(name)
 
 
-def narrowed(kind: NotificationType, asked: Sequence[str] | None) -> list[str]:
-    offered = kind.channels
+def narrowed(type_: NotificationType, asked: Sequence[str] | None) -> list[str]:
+    offered = type_.channels
     for position, name in enumerate(asked or ()):
         if name not in offered:
-            detail = f"{kind.name} is not sent on '{name}'; {likely_fix(name, offered)}"
+            detail = f"{type_.name} is not sent on '{name}'; {likely_fix(name, offered)}"
             raise Invalid(Fault(("channels", position), detail), code="unknown_channel")
     return [name for name in offered if asked is None or name in asked]
 
 
-def _check_digest(kind: NotificationType, profile: Profile, channel: str) -> None:
-    if kind.table.digest is None:
-        raise Invalid(Fault(("type",), f"{kind.name} has no [digest]"), code="not_digestible")
+def _check_digest(type_: NotificationType, profile: Profile, channel: str) -> None:
+    if type_.table.digest is None:
+        raise Invalid(Fault(("type",), f"{type_.name} has no [digest]"), code="not_digestible")
     if channel not in profile.digests:
         raise Conflicting(
             "no_schedule", f"the user has no {channel} digest; POST /v1/notifications sends it either way"
         )
 
 
-def _send_at(kind: NotificationType, request: Request, profile: Profile, now: datetime) -> datetime | None:
+def _send_at(type_: NotificationType, request: Request, profile: Profile, now: datetime) -> datetime | None:
     """None for now. A time that has passed means now: the sender's clock or queue may be behind."""
     local = request.send_at_local
-    at = instant_of(local, kind.timing.zone(profile)) if local else request.send_at
+    at = instant_of(local, type_.timing.zone(profile)) if local else request.send_at
     if at and at > now + timing.FURTHEST_AHEAD:
         raise Invalid(
             Fault(("sendAtLocal" if local else "sendAt",), "is more than a year ahead"), code="too_far_ahead"
@@ -189,12 +198,12 @@ def _send_at(kind: NotificationType, request: Request, profile: Profile, now: da
 
 
 def _deadline(
-    kind: NotificationType, asked: datetime | None, send_at: datetime | None, now: datetime
+    type_: NotificationType, asked: datetime | None, send_at: datetime | None, now: datetime
 ) -> datetime:
     if asked and asked <= (send_at or now):
         detail = "has already passed" if asked <= now else "is not after the time to send"
         raise Invalid(Fault(("expiresAt",), detail), code="already_expired")
-    latest = (send_at or now) + kind.lifetime
+    latest = (send_at or now) + type_.lifetime
     return min(asked, latest) if asked else latest
 
 

@@ -8,7 +8,7 @@ from tidings.channels import CHANNELS
 from tidings.deployment import Deployment
 from tidings.domain.consent import Topic, suppressed_by
 from tidings.domain.ids import keyed_hash
-from tidings.domain.notification import Standing
+from tidings.domain.notification import DeliveryState
 from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.domain.suppressions import AddressState, Cause, Suppression
 from tidings.domain.users import Addresses, Profile, Target, User
@@ -38,7 +38,9 @@ def address_key(deployment: Deployment, channel: str, target: Target) -> str | N
     return keyed_hash(deployment.secrets.root_key(), "address", channel, address, length=_KEY_LENGTH)
 
 
-def suppression_of(deployment: Deployment, channel: str, target: Target, topic: Topic) -> Standing | None:
+def suppression_of(
+    deployment: Deployment, channel: str, target: Target, topic: Topic
+) -> DeliveryState | None:
     key = address_key(deployment, channel, target)
     return suppressed_by(suppressions.get(key).suppressions, topic) if key else None
 
@@ -53,7 +55,7 @@ def carry_over(deployment: Deployment, before: Profile, after: Profile) -> None:
         for each in suppressions.get(old_key).suppressions:
             is_a_choice = each.cause is Cause.UNSUBSCRIBED and not each.stop
             if each.source == BY_LINK or (each.source == BY_IMPORT and is_a_choice):
-                suppressions.change(new_key, partial(AddressState.having, new=each))
+                suppressions.change(new_key, partial(AddressState.with_suppression, new=each))
 
 
 def add(
@@ -67,7 +69,7 @@ def add(
 
     canonical = by_current_catalog(deployment, lambda catalog: spelt(catalog.settings.phone_region))
     key = address_key(deployment, channel, Target(canonical)) or ""
-    state = suppressions.change(key, lambda state: state.having(new) if store else state)
+    state = suppressions.change(key, lambda state: state.with_suppression(new) if store else state)
     kept = next((each for each in state.suppressions if each.kind == new.kind), new)
     return Listed(_id(key, kept), channel, canonical, kept)
 

@@ -8,7 +8,7 @@ from typing import Any
 from tidings import clock
 from tidings.channels import CHANNELS
 from tidings.deployment import Deployment
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
 from tidings.domain.retry import MAX_ATTEMPTS, exponential_backoff, wait_after
 from tidings.domain.statuses import Reason
@@ -37,21 +37,17 @@ class Terms:
     """What the type says should follow if the coming attempt fails."""
 
     wait: timedelta | None  # None if it is the last
-    excused_wait: timedelta
+    uncounted_wait: timedelta
     resends: bool
 
 
 def terms(deployment: Deployment, record: Notification, delivery: Delivery) -> Terms:
-    kind = deployment.pinned_catalog(record.catalog_version).type(record.type)
+    type_ = deployment.pinned_catalog(record.catalog_version).type(record.type)
     # The type's cap and the project's policy see only the attempts that count.
-    wait = wait_after(delivery.attempts - delivery.excused + 1, kind.retry, deployment.retry_policy)
-    slower = exponential_backoff(min(delivery.attempts + 1, MAX_ATTEMPTS), kind.retry)
-    resends = kind.resends(record.priority) or CHANNELS[delivery.channel].is_silent
+    wait = wait_after(delivery.attempts - delivery.uncounted + 1, type_.retry, deployment.retry_policy)
+    slower = exponential_backoff(min(delivery.attempts + 1, MAX_ATTEMPTS), type_.retry)
+    resends = type_.resends(record.priority) or CHANNELS[delivery.channel].is_silent
     return Terms(wait, timedelta(seconds=max(1, round(slower.total_seconds()))), resends)
-
-
-def backoff(deployment: Deployment, record: Notification, delivery: Delivery) -> timedelta | None:
-    return terms(deployment, record, delivery).wait
 
 
 def prepare(
@@ -60,13 +56,13 @@ def prepare(
     delivery: Delivery,
     seconds_left: Callable[[], float],
     batch: int = 1,
-) -> list[Call] | Wait | Standing:
+) -> list[Call] | Wait | DeliveryState:
     """The calls to make, why to wait, or how the delivery ends. Nothing is sent if this raises."""
     cleared = clear(deployment, record, delivery)
     if not isinstance(cleared, Cleared):
         return cleared
-    kind, targets, content, now = cleared.kind, cleared.targets, cleared.content, clock.now()
-    router = Router(deployment, record, delivery, batch, kind.table.providers.get(delivery.channel, ()))
+    type_, targets, content, now = cleared.type_, cleared.targets, cleared.content, clock.now()
+    router = Router(deployment, record, delivery, batch, type_.table.providers.get(delivery.channel, ()))
     routes = [router.route(target) for target in targets]
     waits = [route for route in routes if isinstance(route, Wait)]
     if len(waits) == len(routes):
@@ -83,7 +79,7 @@ def prepare(
         seconds_left,
         configuration_set=deployment.resources.configuration_set,
         about={"type": record.type, **(record.activity or {})},
-        may_be_resent=kind.resends(record.priority),
+        may_be_resent=type_.resends(record.priority),
         channel=delivery.channel,
     )
     return [
@@ -98,7 +94,7 @@ def make(deployment: Deployment, call: Call) -> Result:
     device_id = device.id if device else None
     if isinstance(route, Wait):  # this device's turn comes after the others have had theirs
         verdict = Verdict.THROTTLED if route.reason is Reason.THROTTLED else Verdict.RETRY
-        return Result(Outcome(verdict, route.detail), None, device_id, excused=True, reroute_at=clock.now())
+        return Result(Outcome(verdict, route.detail), None, device_id, uncounted=True, reroute_at=clock.now())
     if (provider := call.provider) is None:
         detail = f"{device.service} for app {device.app}" if device else None
         return Result(Outcome(Verdict.NO_PROVIDER, detail), None, device_id)
@@ -156,5 +152,5 @@ def _heeded(deployment: Deployment, name: str, call: Call, outcome: Outcome) -> 
         stop = verdict is Verdict.OPTED_OUT
         cause, about = Cause.UNSUBSCRIBED if stop else Cause.BOUNCED, call.message.notification_id
         new = Suppression(cause, clock.now(), f"provider:{name}", stop=stop, notification_id=about)
-        suppressions.change(call.address_key, lambda state: state.having(new))
+        suppressions.change(call.address_key, lambda state: state.with_suppression(new))
     return outcome

@@ -9,7 +9,7 @@ from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain import breaker as rules
 from tidings.domain import campaigns
-from tidings.domain.breaker import Health
+from tidings.domain.breaker import Breaker
 from tidings.domain.lanes import Priority
 from tidings.domain.notification import RETENTION, Delivery, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
@@ -50,13 +50,13 @@ class Router:
             providers = providers[:1]
         urgent = self.record.priority is Priority.URGENT
         waits: list[Wait] = []
-        for provider in sorted(providers, key=lambda each: each.name in self.delivery.rests):
+        for provider in sorted(providers, key=lambda each: each.name in self.delivery.backoffs):
             others = [other for other in providers if other is not provider]
-            eager = urgent and all(self._health(other).opened_at for other in others)
+            eager = urgent and all(self._breaker(other).opened_at for other in others)
             wait = self._barred(provider, eager)
             if wait is None and (wait := self._without_token(provider)) and not urgent:
                 return wait
-            probe = self._health(provider).opened_at is not None
+            probe = self._breaker(provider).opened_at is not None
             if wait is None and (not probe or self._won_probe(provider, eager)):
                 return Route(provider, probe, others)
             waits.append(wait or self._behind_breaker(provider))
@@ -66,34 +66,34 @@ class Router:
 
     def judged(self, route: Route, outcome: Outcome, device_id: str | None) -> Result:
         """Tells the breaker, and works out what a failure costs the delivery."""
-        health, now = self._reported(route, outcome), clock.now()
-        usable = [other.name for other in route.others if self._health(other).opened_at is None]
-        untried = any(name not in self.delivery.rests for name in usable)
-        is_open = health.opened_at is not None and not outcome.local
-        ready = [self.delivery.rests.get(name, now) for name in usable]
+        breaker, now = self._reported(route, outcome), clock.now()
+        usable = [other.name for other in route.others if self._breaker(other).opened_at is None]
+        untried = any(name not in self.delivery.backoffs for name in usable)
+        is_open = breaker.opened_at is not None and not outcome.local
+        ready = [self.delivery.backoffs.get(name, now) for name in usable]
         return Result(
             outcome,
             route.provider.name,
             device_id,
-            excused=is_open or untried or outcome.verdict is Verdict.THROTTLED,
+            uncounted=is_open or untried or outcome.verdict is Verdict.THROTTLED,
             outage=is_open,
             reroute_at=now if is_open else min(ready, default=None),
         )
 
-    def _reported(self, route: Route, outcome: Outcome) -> Health:
+    def _reported(self, route: Route, outcome: Outcome) -> Breaker:
         name, breakers, metrics = route.provider.name, self.deployment.breakers, self.deployment.metrics
         outage, suspect = False, None
-        if rules.is_sickness(outcome):
+        if rules.is_provider_failure(outcome):
             failed = breakers.failed(name, self.record.id)
             # Once only: if it fails again after others have gone, the fault is its own.
-            bulk = self.record.priority is Priority.BULK and not self.delivery.excused
+            bulk = self.record.priority is Priority.BULK and not self.delivery.uncounted
             # A bulk delivery's own failures count on whichever instances they happened.
             own = self.delivery.attempts + 1 if bulk else 0
             outage = rules.is_outage(failed, alone_will_do=bulk) or own >= rules.FAILURES_TO_OPEN
             suspect = None if rules.is_outage(failed, alone_will_do=False) else self.record.id
         elif not outcome.local:
             breakers.answered(name)
-        before = breakers.health(name)
+        before = breakers.get(name)
         after = breakers.change(
             name,
             lambda old: rules.after_call(
@@ -113,18 +113,18 @@ class Router:
         return after
 
     def _barred(self, provider: AnyProvider, eager: bool) -> Wait | None:
-        health, soon = self._health(provider), clock.now() + CLOCK_SKEW
-        if not health.may_probe(self.record.id, soon, eager=eager):
+        breaker, soon = self._breaker(provider), clock.now() + CLOCK_SKEW
+        if not breaker.may_probe(self.record.id, soon, eager=eager):
             return self._behind_breaker(provider)
-        if health.paused_until and health.paused_until > soon:
-            return Wait(health.paused_until, Reason.THROTTLED, f"{provider.name} asked for a pause")
-        if (rested_at := self.delivery.rests.get(provider.name)) and rested_at > soon:
-            last = self.delivery.standing
-            return Wait(rested_at, last.reason or Reason.PROVIDER_UNAVAILABLE, last.detail)
+        if breaker.paused_until and breaker.paused_until > soon:
+            return Wait(breaker.paused_until, Reason.THROTTLED, f"{provider.name} asked for a pause")
+        if (retry_at := self.delivery.backoffs.get(provider.name)) and retry_at > soon:
+            last = self.delivery.state
+            return Wait(retry_at, last.reason or Reason.PROVIDER_UNAVAILABLE, last.detail)
         return None
 
     def _behind_breaker(self, provider: AnyProvider) -> Wait:
-        cause, last = self._health(provider).cause, self.delivery.standing
+        cause, last = self._breaker(provider).cause, self.delivery.state
         detail = last.detail if last.reason is cause else f"the breaker of {provider.name} is open"
         return Wait(clock.now() + _LOOK_AGAIN, cause, detail, gate=provider.name)
 
@@ -144,21 +144,21 @@ class Router:
     def _won_probe(self, provider: AnyProvider, eager: bool) -> bool:
         won = False
 
-        def take(health: Health) -> Health:
+        def take(breaker: Breaker) -> Breaker:
             nonlocal won
-            won = health.may_probe(self.record.id, clock.now() + CLOCK_SKEW, eager=eager)
-            suspect = health.suspect if health.suspect == self.record.id else None
+            won = breaker.may_probe(self.record.id, clock.now() + CLOCK_SKEW, eager=eager)
+            suspect = breaker.suspect if breaker.suspect == self.record.id else None
             return (
-                replace(health, probed_at=clock.now(), suspect=suspect)
-                if won and health.opened_at
-                else health
+                replace(breaker, probed_at=clock.now(), suspect=suspect)
+                if won and breaker.opened_at
+                else breaker
             )
 
         self.deployment.breakers.change(provider.name, take)
         return won
 
-    def _health(self, provider: AnyProvider) -> Health:
-        return self.deployment.breakers.health(provider.name)
+    def _breaker(self, provider: AnyProvider) -> Breaker:
+        return self.deployment.breakers.get(provider.name)
 
 
 def next_probe(deployment: Deployment, gate: str) -> datetime | None:
@@ -167,7 +167,7 @@ def next_probe(deployment: Deployment, gate: str) -> datetime | None:
         campaign = deployment.campaigns.recent(gate.removeprefix(campaigns.GATE))
         return clock.now() + RETENTION if campaign and campaign.paused else None
     names = gate.split(",")
-    times = [deployment.breakers.health(name).next_probe() for name in names]
+    times = [deployment.breakers.get(name).next_probe() for name in names]
     if None in times or not set(names) <= set(deployment.config.used_providers):
         return None
     return min(filter(None, times))

@@ -17,7 +17,7 @@ from tidings.domain import consent, digests
 from tidings.domain.endings import ERASED
 from tidings.domain.json_values import JsonObject
 from tidings.domain.links import Link, token_of
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.outcomes import Wait
 from tidings.domain.statuses import Reason, Status, is_final
 from tidings.domain.suppressions import Cause
@@ -31,28 +31,28 @@ from tidings.store import erasures, suppressions, users
 
 @dataclass(frozen=True)
 class Cleared:
-    kind: NotificationType
+    type_: NotificationType
     targets: list[Target]
     content: Content
     address_key: str | None
     masking: Callable[[], Content] | None = None  # the content without its secrets, if it has any
 
 
-def clear(deployment: Deployment, record: Notification, delivery: Delivery) -> Cleared | Wait | Standing:
+def clear(deployment: Deployment, record: Notification, delivery: Delivery) -> Cleared | Wait | DeliveryState:
     if (user := user_of(deployment, record)) is None:
         return ERASED
     if record.part and (campaign := deployment.campaigns.recent(record.part.campaign_id)):
         stop = campaign.objection(record.part.position, clock.now())
         if stop and clock.now() < record.expires_at:
             return stop
-    user = record.seeing(user)
+    user = record.apply_overrides(user)
     catalog = deployment.pinned_catalog(record.catalog_version)
-    kind, channel, profile, now = catalog.type(record.type), delivery.channel, user.profile, clock.now()
-    targets = [t for t in CHANNELS[channel].targets(user, record.to, kind.table.apps) if _open(t, delivery)]
+    type_, channel, profile, now = catalog.type(record.type), delivery.channel, user.profile, clock.now()
+    targets = [t for t in CHANNELS[channel].targets(user, record.to, type_.table.apps) if _open(t, delivery)]
     elsewhere = record.part is not None and record.to != Addresses()
     if objection := (
         consent.objection(
-            kind.topic,
+            type_.topic,
             channel,
             profile.preferences,
             reachable=bool(targets),
@@ -60,39 +60,39 @@ def clear(deployment: Deployment, record: Notification, delivery: Delivery) -> C
             now=now,
         )
         or not_allowed(deployment.config, user, channel, targets[0])
-        or suppression_of(deployment, channel, targets[0], kind.topic)
-        or (_opted_out_at_home(deployment, user, channel, kind.topic) if elsewhere else None)
-        or kind.timing_of(record).on(channel).objection(profile, now)
+        or suppression_of(deployment, channel, targets[0], type_.topic)
+        or (_opted_out_at_home(deployment, user, channel, type_.topic) if elsewhere else None)
+        or type_.timing_of(record).on(channel).objection(profile, now)
     ):
         return objection
     key = address_key(deployment, channel, targets[0])
-    link = _link(deployment, user, channel, key, kind.topic.scope) if key else None
+    link = _link(deployment, user, channel, key, type_.topic.scope) if key else None
 
     def rendered(carried: JsonObject | None, secrets: JsonObject = record.secret_params) -> Content:
-        newest = carried["items"][0]["params"] if carried and kind.table.group else {}
+        newest = carried["items"][0]["params"] if carried and type_.table.group else {}
         params = {**record.params, **secrets, **newest}
         return Rendering(
-            catalog, kind, params, profile, record.language, record.id, unsubscribe_url=link, carried=carried
+            catalog, type_, params, profile, record.language, record.id, unsubscribe_url=link, carried=carried
         ).content(channel)
 
     carried = bundle_content.still_carried(deployment, record, user, channel) if record.carried else None
-    if isinstance(carried, Standing):
+    if isinstance(carried, DeliveryState):
         return carried
     try:
         content = (
             bundle_content.fitted(carried, channel, rendered)[1]
-            if carried and kind.name == digests.TYPE
+            if carried and type_.name == digests.TYPE
             else rendered(carried)
         )
     except RenderError as error:
-        return Standing(Status.FAILED, Reason.RENDER_FAILED, str(error))
+        return DeliveryState(Status.FAILED, Reason.RENDER_FAILED, str(error))
 
-    if not (record.caps or record.was_attempted):  # it was held, and counts from now
-        caps = limits.keys_of(deployment, record, kind, user, [channel])
-        if refusal := limits.take(caps, record, kind, profile):
+    if not (record.limit_keys or record.was_attempted):  # it was held, and counts from now
+        limit_keys = limits.keys_of(deployment, record, type_, user, [channel])
+        if refusal := limits.take(limit_keys, record, type_, profile):
             return refusal
     masking = partial(rendered, carried, masked(record.secret_params)) if record.secret_params else None
-    return Cleared(kind, targets, content, key, masking)
+    return Cleared(type_, targets, content, key, masking)
 
 
 def masked(secrets: JsonObject) -> JsonObject:
@@ -112,7 +112,7 @@ def user_of(deployment: Deployment, record: Notification) -> User | None:
 
 def _opted_out_at_home(
     deployment: Deployment, user: User, channel: str, topic: consent.Topic
-) -> Standing | None:
+) -> DeliveryState | None:
     """An audience's row may give another address, which must not undo what the user chose at their own."""
     own = CHANNELS[channel].targets(user, Addresses(), ())
     key = address_key(deployment, channel, own[0]) if own else None
@@ -134,5 +134,5 @@ def _link(deployment: Deployment, user: User, channel: str, key: str, scope: str
 
 def _open(target: Target, delivery: Delivery) -> bool:
     """A device that has its outcome is left out of a retry."""
-    standing = delivery.devices.get(target.device.id) if target.device else None
-    return standing is None or not is_final(standing.status)
+    state = delivery.devices.get(target.device.id) if target.device else None
+    return state is None or not is_final(state.status)

@@ -11,7 +11,7 @@ from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain import attempts, ids
 from tidings.domain.lanes import Job, Priority
-from tidings.domain.notification import Delivery, Notification, Standing
+from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
 from tidings.domain.retry import MAX_ATTEMPTS, MAX_RECEIVES, pause_after_error
 from tidings.domain.statuses import Reason, Status
@@ -84,9 +84,9 @@ class Worker:
         except Exception as error:
             self._settle(record, delivery, self._handed_back(type(error).__name__))
             raise
-        if isinstance(plan, Standing):
+        if isinstance(plan, DeliveryState):
             end = plan
-            return self._settle(record, delivery, lambda r, d, now: attempts.concluded(r, d, end, now))
+            return self._settle(record, delivery, lambda r, d, now: attempts.end_delivery(r, d, end, now))
         if isinstance(plan, Wait):
             return self._settle(record, delivery, self._waiting(plan))
         results = in_parallel(lambda call: attempt.make(self.deployment, call), plan)
@@ -99,7 +99,7 @@ class Worker:
         """One that was scheduled, such as an escalation step, was meant to wait."""
         channel = self.job.lane.channel
         delivery = record.delivery(channel)
-        waited = any(e.channel == channel and e.standing.status is Status.SCHEDULED for e in record.history)
+        waited = any(e.channel == channel and e.state.status is Status.SCHEDULED for e in record.history)
         if delivery and delivery.sent_at and not waited:
             self.deployment.metrics.time(URGENT_LATENCY, delivery.sent_at - record.created_at)
 
@@ -115,7 +115,7 @@ class Worker:
                 terms.wait,
                 now,
                 resends=terms.resends,
-                excused_wait=terms.excused_wait,
+                uncounted_wait=terms.uncounted_wait,
             )
 
         return transition
@@ -124,7 +124,7 @@ class Worker:
         # Behind a gate it would wait for the tick, so an urgent one keeps looking for a while.
         if self.job.lane.priority is Priority.URGENT and self.receives < _RECEIVES_TO_WAIT:
             wait = replace(wait, gate=None)
-        return lambda record, delivery, now: attempts.put_off(record, self._carried(delivery), wait, now)
+        return lambda record, delivery, now: attempts.postpone(record, self._carried(delivery), wait, now)
 
     def _carried(self, delivery: Delivery) -> Delivery:
         """Waiting spends receives, so a message is given up before it can be taken for poison."""
@@ -136,11 +136,11 @@ class Worker:
         def transition(record: Notification, delivery: Delivery, now: datetime) -> Notification:
             if self.receives < MAX_RECEIVES:
                 return attempts.released(record, delivery, now + pause_after_error(self.receives))
-            crashed = attempts.concluded(
-                record, delivery, Standing(Status.FAILED, Reason.CRASHED, cause), now
+            crashed = attempts.end_delivery(
+                record, delivery, DeliveryState(Status.FAILED, Reason.CRASHED, cause), now
             )
             # SQS is about to move the message itself to the dead-letter queue.
-            return replace(crashed, owed_dead_letters=record.owed_dead_letters)
+            return replace(crashed, pending_dead_letters=record.pending_dead_letters)
 
         return transition
 
@@ -162,7 +162,7 @@ class Worker:
         after = self._insisting(lambda: self.deployment.notifications.change(record, change))
         if settled := after.delivery(claimed.channel):
             fields = {"notification_id": after.id, "channel": settled.channel, "attempts": settled.attempts}
-            logger.info(settled.status.value, extra={**fields, "reason": settled.standing.reason})
+            logger.info(settled.status.value, extra={**fields, "reason": settled.state.reason})
         return after
 
     def _insisting(self, write: Callable[[], T]) -> T:
