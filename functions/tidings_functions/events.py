@@ -8,7 +8,7 @@ from jmespath.exceptions import JMESPathError
 
 from tidings.domain.json_values import Json, JsonObject, check_storable
 from tidings.domain.problems import Fault, Invalid, Problem
-from tidings.pipeline.accept.accept import Request
+from tidings.pipeline.request import Origin, Request
 from tidings.project.events import REQUESTED, InboundRule
 from tidings.schema.faults import parsed
 from tidings_functions.api.send import BatchItem
@@ -33,9 +33,10 @@ def _request(event: JsonObject, rule: InboundRule | None) -> Request | Problem:
     except Invalid as invalid:
         where = f"rule {rule.name}" if rule else "detail"
         return Invalid(*(replace(fault, file=where) for fault in invalid.faults), code=invalid.code)
+    # The bus's own policy says who may send; the source only names them.
+    origin = Origin(event["source"], f"rule {rule.name}" if rule else "event")
     # An event's own id covers EventBridge's repeats, but not its producer's.
-    request = item.request(written, item.idempotency_key or f"event {event['id']}")
-    return replace(request, origin=f"rule {rule.name}" if rule else "event")
+    return item.request(origin, written, item.idempotency_key or f"event {event['id']}")
 
 
 def _by_rule(event: JsonObject, rule: InboundRule) -> JsonObject:

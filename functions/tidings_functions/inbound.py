@@ -9,7 +9,6 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tidings import clock
 from tidings.deployment import Deployment, current
-from tidings.domain.access import ApiKey, Scope
 from tidings.domain.json_values import Json, JsonObject
 from tidings.domain.problems import Problem
 from tidings.domain.retry import pause_for_event
@@ -52,6 +51,4 @@ def _refusals(deployment: Deployment, event: JsonObject) -> Iterator[Problem]:
         if isinstance(request, Problem):
             yield request
             continue
-        # The bus's own policy says who may send; the source only names them.
-        sender = ApiKey("", event["source"], (Scope.SEND,), clock.now())
-        yield from (answer for answer in accept(deployment, sender, [request]) if isinstance(answer, Problem))
+        yield from (answer for answer in accept(deployment, [request]) if isinstance(answer, Problem))

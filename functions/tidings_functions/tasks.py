@@ -7,15 +7,9 @@ from typing import Any
 from aws_lambda_powertools.utilities.data_classes import SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from tidings import registry
 from tidings.deployment import current
-from tidings.domain import bundles
-from tidings.features.campaigns import chunks, pacing, totals
-from tidings.features.campaigns import tasks as campaign_tasks
-from tidings.features.digests import flush_digest, flush_group
-from tidings.features.imports import audiences, shares
 from tidings.features.imports import users as user_imports
-from tidings.features.inbox import activities, announcements
-from tidings.features.users import erasure, retiming
 from tidings.pipeline import replay, tasks
 from tidings_functions import batches
 
@@ -29,18 +23,8 @@ def _import_users(run: tasks.Run) -> datetime | None:
 
 _STEPS: dict[str, tasks.Step] = {
     replay.KIND: replay.step,
-    erasure.KIND: erasure.step,
-    retiming.KIND: retiming.step,
-    activities.KIND: activities.step,
-    announcements.KIND: announcements.step,
-    audiences.KIND: audiences.step,
     user_imports.KIND: _import_users,
-    shares.KIND: shares.step,
-    campaign_tasks.PACE: pacing.step,
-    campaign_tasks.CHUNK: chunks.step,
-    campaign_tasks.TOTALS: totals.step,
-    bundles.GROUP: flush_group.step,
-    bundles.DIGEST: flush_digest.step,
+    **{kind: registry.load(step) for kind, step in registry.TASKS.items()},
 }
 
 

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
@@ -13,11 +12,12 @@ from tests.simulation.faults import Fault
 from tests.simulation.runner import simulator
 from tests.simulation.scheduler import Crash, Invocation, Scheduler
 from tests.support.harness import ROOT
-from tidings.domain import consent, recovery
+from tidings.domain import recovery
 from tidings.domain.lanes import Lane, Priority
 from tidings.domain.notification import Notification
 from tidings.pipeline import tick
-from tidings.pipeline.deliver import recheck
+from tidings.pipeline.checks.check import check
+from tidings.pipeline.deliver import prepare
 from tidings.store.notification_format import NotificationItem
 from tidings.store.table import Item
 
@@ -93,10 +93,10 @@ def without_recovery(monkeypatch):
 def without_the_consent_check(monkeypatch):
     """Only the one before the send: `accept` still makes its own."""
 
-    def objection(topic, *more, **named):
-        return consent.objection(replace(topic, mandatory=True), *more, **named)
+    def lenient(deployment, candidate, *more):
+        return check(deployment, replace(candidate, topic=replace(candidate.topic, mandatory=True)), *more)
 
-    monkeypatch.setattr(recheck, "consent", SimpleNamespace(**{**vars(consent), "objection": objection}))
+    monkeypatch.setattr(prepare, "check", lenient)
 
 
 def with_urgent_in_the_bulk_lanes(monkeypatch):

@@ -14,7 +14,7 @@ from tidings.domain.due import LOOKAHEAD
 from tidings.domain.lanes import Priority
 from tidings.domain.tasks import TASK_PRIORITIES
 from tidings.log import log_error
-from tidings.pipeline.deliver.failover import next_probe
+from tidings.pipeline.gates import next_probe
 from tidings.store import due
 from tidings.topology import TICK, Topology
 from tidings_cli.sandbox.functions import invoke

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from tidings.catalog.tables import ChannelName
 from tidings.domain.access import Scope
+from tidings.domain.campaigns import CampaignSlot
 from tidings.domain.replay import Selection, died_at
 from tidings.features.campaigns.control import unknown_campaign
 from tidings.pipeline import replay
@@ -104,7 +105,7 @@ def _view(letter: replay.DeadLetter) -> DeadLetterView:
     record, delivery = letter.record, letter.delivery
     return DeadLetterView(
         notification_id=record.id,
-        campaign_id=record.part.campaign_id if record.part else None,
+        campaign_id=slot.campaign_id if (slot := record.data(CampaignSlot)) else None,
         user_id=record.user_id,
         channel=delivery.channel,
         type=record.type,

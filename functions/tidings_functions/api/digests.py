@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 from tidings import clock
 from tidings.domain import digests
 from tidings.domain.access import Scope
+from tidings.domain.bundles import DigestBundle
 from tidings.domain.digests import WEEKDAYS, Every
 from tidings.domain.notification import Notification
 from tidings.domain.problems import NotFound
@@ -176,9 +177,7 @@ def digest_history(id: InPath, limit: Limit = 50, cursor: Cursor = None) -> Dige
     page = CALL.get().deployment.notifications.of_user(
         path_user(id), limit=limit, cursor=checked_cursor(cursor), type_name=digests.TYPE, sender=None
     )
-    return DigestPage(
-        items=[each for each in map(_past, page.records) if each.item_count], next_cursor=page.cursor
-    )
+    return DigestPage(items=list(filter(None, map(_past, page.records))), next_cursor=page.cursor)
 
 
 def _view(profile: Profile, channel: str) -> ScheduleView:
@@ -196,30 +195,30 @@ def _view(profile: Profile, channel: str) -> ScheduleView:
 
 
 def _next(preview: schedules.Preview) -> NextDigest:
-    items = preview.carried["items"]
-    counts = Counter({name: count for name, (_, count) in preview.carried["types"].items()})
-    rest = counts - Counter(item["type"] for item in items)
+    bundle = preview.bundle
+    items, rest = (bundle.items, bundle.unshown) if bundle else ((), Counter[str]())
     return NextDigest(
         channel=preview.channel,
         due_at=preview.due_at,
-        item_count=counts.total(),
-        items=[Line.model_validate({**item, "notification_id": item["id"]}) for item in items],
+        item_count=len(items) + rest.total(),
+        items=[Line.model_validate({**vars(item), "notification_id": item.id}) for item in items],
         remaining=rest.total(),
         remaining_by_type=rest,
         content=None if preview.content is None else dict(preview.content),
     )
 
 
-def _past(record: Notification) -> PastDigest:
-    carried, [delivery] = record.carried or {"window": [0, 0], "types": {}}, record.deliveries
+def _past(record: Notification) -> PastDigest | None:
+    """None for a digest that was left with nothing to say."""
+    bundle, [delivery] = record.data(DigestBundle), record.deliveries
+    if bundle is None or not bundle.counts.total():
+        return None
     return PastDigest(
         notification_id=record.id,
         channel=delivery.channel,
         status=delivery.status,
-        window_start=clock.from_millis(carried["window"][0]),
-        window_end=clock.from_millis(carried["window"][1]),
-        item_count=sum(
-            count for name, (_, count) in carried["types"].items() if name not in carried["unwanted"]
-        ),
+        window_start=bundle.window_start,
+        window_end=bundle.window_end,
+        item_count=bundle.counts.total(),
         delivered_at=delivery.sent_at,
     )

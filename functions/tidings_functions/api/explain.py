@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tidings.domain.access import Scope
 from tidings.pipeline.explain import explain
+from tidings.pipeline.request import Origin
 from tidings_functions.api.notifications import Explained
 from tidings_functions.api.send import NotificationRequest
 from tidings_functions.http.models import View
@@ -34,7 +35,7 @@ def explain_notification(body: NotificationRequest) -> Explanation:
     It stores and spends nothing.
     """
     call = CALL.get()
-    forecasts = explain(call.deployment, call.key, body.request(call.body, None))
+    forecasts = explain(call.deployment, body.request(Origin.of_key(call.key), call.body, None))
     return Explanation(
         deliveries=[ForecastView.model_validate({**vars(f), **vars(f.state)}) for f in forecasts]
     )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -10,13 +11,13 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from tidings import clock
-from tidings.domain import bundles
 from tidings.domain.access import Scope
 from tidings.domain.digests import WEEKDAYS
 from tidings.domain.json_values import JsonObject
 from tidings.domain.notification import Notification
 from tidings.domain.problems import NotFound
 from tidings.domain.statuses import Status
+from tidings.domain.subscriptions import Activity
 from tidings.domain.suppressions import Cause
 from tidings.domain.users import DATED_FIELDS, Device, Profile, User
 from tidings.pipeline.checks import suppressions
@@ -175,9 +176,9 @@ def _notification(record: Notification) -> ExportedNotification:
         name=record.name,
         language=record.language,
         time_zone=record.time_zone,
-        activity=dict(record.activity) if record.activity else None,
+        activity=asdict(activity) if (activity := record.data(Activity)) else None,
         waiting_for={
-            each.channel: "digest" if each.buffer.bundle.startswith(bundles.DIGEST) else "group"
+            each.channel: each.buffer.owner
             for each in record.deliveries
             if each.buffer and each.status is Status.BUFFERED
         },

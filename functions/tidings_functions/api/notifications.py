@@ -8,6 +8,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from tidings.domain.access import ApiKey, Scope
+from tidings.domain.campaigns import CampaignSlot
 from tidings.domain.notification import Delivery, DeliveryState, Notification
 from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.domain.receipts import Signal
@@ -158,7 +159,7 @@ def notification_view(record: Notification) -> NotificationView:
         type=record.type,
         priority=record.priority,
         sender=record.sender,
-        campaign_id=record.part.campaign_id if record.part else None,
+        campaign_id=slot.campaign_id if (slot := record.data(CampaignSlot)) else None,
         status=record.status,
         created_at=record.created_at,
         send_at=record.send_at,

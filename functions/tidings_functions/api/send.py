@@ -1,6 +1,6 @@
 """Asking for notifications."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Annotated, Self
 
 from pydantic import Field, SkipValidation, model_validator
@@ -9,8 +9,9 @@ from tidings.domain.access import Scope
 from tidings.domain.json_values import Json, JsonObject, check_storable
 from tidings.domain.problems import Problem, TooMany
 from tidings.domain.users import Addresses
-from tidings.pipeline.accept.accept import Accepted, Request, accept
+from tidings.pipeline.accept.accept import Accepted, accept
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.pipeline.request import Origin, Request
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Language
 from tidings_functions.http.models import (
@@ -58,9 +59,10 @@ class NotificationRequest(Body):
             raise ValueError("give sendAt or sendAtLocal, not both")
         return self
 
-    def request(self, written: JsonObject, key: str | None) -> Request:
+    def request(self, origin: Origin, written: JsonObject, key: str | None) -> Request:
         body = {name: value for name, value in written.items() if name != "idempotencyKey"}
         return Request(
+            origin,
             user_id=self.user_id,
             type=self.type,
             params=self.params or {},
@@ -114,7 +116,8 @@ def send_notification(body: NotificationRequest, key: IdempotencyKey = None) -> 
 
     The answer comes once it is stored, and never waits for a provider.
     """
-    return _accepted(body.request(CALL.get().body, idempotency_key(key)))
+    call = CALL.get()
+    return _accepted(body.request(Origin.of_key(call.key), call.body, idempotency_key(key)))
 
 
 @routes.on("POST /v1/digest/buffer", [Scope.SEND], status=202)
@@ -123,16 +126,19 @@ def buffer_for_digest(body: BufferRequest, key: IdempotencyKey = None) -> Accept
 
     409 if the user has no such digest.
     """
-    written = {**CALL.get().body, "userId": body.user_id}
+    from tidings.features.digests.digest_owner import require_digest  # which other requests never need
+
+    call = CALL.get()
     return _accepted(
         Request(
+            Origin.of_key(call.key),
             body.user_id,
             body.type,
             body.params or {},
-            written,
-            [body.channel],
+            {**call.body, "userId": body.user_id},
+            channels=[body.channel],
             idempotency_key=idempotency_key(key),
-            for_digest=True,
+            precondition=partial(require_digest, body.channel),
         )
     )
 
@@ -149,7 +155,7 @@ def send_batch(body: BatchRequest, key: IdempotencyKey = None) -> BatchAnswer:
     whole = {"items": [[r.idempotency_key, r.body] if isinstance(r, Request) else None for r in read]}
     batch = repeatable(call.deployment, "batch", call.key.sender, batch_key, whole)
 
-    accepted = iter(accept(call.deployment, call.key, requests))
+    accepted = iter(accept(call.deployment, requests))
     answers = [next(accepted) if isinstance(item, Request) else item for item in read]
     if any(isinstance(answer, Accepted) for answer in answers):
         batch.spend()
@@ -159,7 +165,7 @@ def send_batch(body: BatchRequest, key: IdempotencyKey = None) -> BatchAnswer:
 
 def _accepted(request: Request) -> AcceptedView:
     call = CALL.get()
-    [answer] = accept(call.deployment, call.key, [request])
+    [answer] = accept(call.deployment, [request])
     if isinstance(answer, Problem):
         raise answer
     call.replayed(answer.replayed)
@@ -172,10 +178,9 @@ def _item(written: Json, batch_key: str | None, position: int) -> Request | Prob
         item = parsed(BatchItem, written)
     except Problem as problem:
         return problem
-    request = item.request(written, item.idempotency_key)
     if item.idempotency_key is None and batch_key is not None:
-        return replace(request, origin="batch", idempotency_key=f"{position}:{batch_key}")
-    return request
+        return item.request(Origin.of_key(CALL.get().key, "batch"), written, f"{position}:{batch_key}")
+    return item.request(Origin.of_key(CALL.get().key), written, item.idempotency_key)
 
 
 def _answer(answer: Accepted | Problem) -> ItemAnswer:

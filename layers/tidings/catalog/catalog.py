@@ -1,32 +1,30 @@
 """One immutable version of the catalog."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from importlib.resources import files
 
 from tidings.catalog.tables import LINE, CatalogTable, DigestLine, TypeTable
-from tidings.channels import CHANNELS
+from tidings.channels import CHANNELS, SILENT_CHANNELS
 from tidings.channels.base import Template
-from tidings.domain import digests
+from tidings.domain import bundles, digests
 from tidings.domain.consent import Topic
 from tidings.domain.json_values import JsonObject, canonical
 from tidings.domain.lanes import Priority
 from tidings.domain.limits import Limit
 from tidings.domain.locales import fallbacks, language_tag
-from tidings.domain.notification import DEFAULT_LIFETIME, Notification
+from tidings.domain.notification import DEFAULT_LIFETIME
 from tidings.domain.problems import Fault, Invalid, Location, likely_fix
 from tidings.domain.quiet_hours import Hours
 from tidings.domain.retry import RetryRule
-from tidings.domain.timing import Timing
+from tidings.domain.timing import ANY_TIME, Timing
 from tidings.schema.faults import parsed
 from tidings.schema.text_files import normalized, parse_toml
 
 SETTINGS_FILE = "catalog.toml"
-_SILENT = frozenset(name for name, channel in CHANNELS.items() if channel.is_silent)
-_ANY_TIME = Timing("ignore", None, "UTC")
 
 
 def type_file(name: str) -> str:
@@ -44,7 +42,7 @@ class NotificationType:
     topic: Topic
     templates: Mapping[tuple[str, str], Template]  # by language and channel
     default_language: str
-    timing: Timing = _ANY_TIME
+    timing: Timing = ANY_TIME
     limits: tuple[Limit, ...] = ()
 
     @property
@@ -62,22 +60,30 @@ class NotificationType:
 
     @property
     def channels(self) -> list[str]:
-        """Its own, and then those that it escalates to."""
+        """The type's own channels, and then those that it escalates to."""
         return [*self.table.channels, *(step.channel for step in self.table.escalate)]
 
     @property
     def declared(self) -> list[str]:
         return [*self.table.params, *self.table.defaults]
 
+    @property
+    def buffered_by(self) -> list[str]:
+        """The owners that may buffer this type's deliveries, in the order in which they are asked."""
+        tables = {bundles.GROUP: self.table.group, bundles.DIGEST: self.table.digest}
+        return [owner for owner, table in tables.items() if table]
+
+    def channels_among(self, asked: Sequence[str] | None) -> list[str]:
+        """The type's channels, narrowed to those that a request asks for. Raises Invalid for any other."""
+        for position, name in enumerate(asked or ()):
+            if name not in self.channels:
+                detail = f"{self.name} is not sent on '{name}'; {likely_fix(name, self.channels)}"
+                raise Invalid(Fault(("channels", position), detail), code="unknown_channel")
+        return [name for name in self.channels if asked is None or name in asked]
+
     def template(self, channel: str, language: str | None) -> Template | None:
         found = (self.templates.get((tag, channel)) for tag in fallbacks(language, self.default_language))
         return next(filter(None, found), None)
-
-    def timing_of(self, record: Notification) -> Timing:
-        """A campaign is spread out, and a digest that its user asked for goes at once."""
-        if record.part:
-            return replace(self.timing, spread=record.part.spread)
-        return replace(self.timing, quiet="ignore") if (record.carried or {}).get("asked") else self.timing
 
     def check_params(self, params: JsonObject) -> None:
         unknown = [
@@ -128,9 +134,15 @@ class Catalog:
             self._types[name] = self._parse(name)
         return self._types[name]
 
+    def offered_type(self, name: str) -> NotificationType:
+        """As `type`, but only for the types that a sender may ask for."""
+        if name == digests.TYPE:
+            raise Invalid(Fault(("type",), "only Tidings makes digests"), code="unknown_type")
+        return self.type(name)
+
     @cached_property
     def _digest(self) -> NotificationType:
-        """The type of the digests themselves. Consent is asked for each of their items, and not for it."""
+        """The type of the digests themselves. It is mandatory, since consent is checked for each member."""
         text = files(__package__).joinpath("default_digest.toml").read_text(encoding="utf-8")
         defaults, settings = parse_toml(text, "default_digest.toml"), self.settings
         table = TypeTable(
@@ -170,7 +182,7 @@ class Catalog:
             quiet,
             Hours(window.start, window.end) if window else None,
             self.settings.time_zone,
-            silent=_SILENT,
+            silent=SILENT_CHANNELS,
         )
         limits = (
             *(Limit(each.max, each.per, name) for each in table.limits),

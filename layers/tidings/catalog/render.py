@@ -1,7 +1,6 @@
 """A notification's content for one channel and one person."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
@@ -11,6 +10,7 @@ from typing import Any, Self
 from jinja2 import TemplateError
 from markupsafe import Markup
 
+from tidings import clock
 from tidings.catalog.catalog import Catalog, NotificationType, layout_file
 from tidings.catalog.tables import LINE, DigestLine
 from tidings.catalog.templating import engine
@@ -20,25 +20,29 @@ from tidings.catalog.templating.filters import Reader
 from tidings.channels import CHANNELS
 from tidings.channels.base import Content, RenderError, Template
 from tidings.domain import digests, locales
+from tidings.domain.bundles import Bundle, DigestBundle, DigestItem, DigestType, GroupBundle
+from tidings.domain.consent import Topic
 from tidings.domain.json_values import JsonObject
+from tidings.domain.notification import Notification
 from tidings.domain.problems import Fault, Invalid
 from tidings.domain.users import Profile
 
 EXAMPLE_USER = Profile("example", name="Ada", email="ada@example.com", phone="+12025550143")
 EXAMPLE_ID = "n_" + "example".ljust(22, "0")
 EXAMPLE_LINK = "https://tidings.example/u/example"
-_EXAMPLE_DIGEST = {
-    "items": [
-        {
-            "type": "order.shipped",
-            "line": "Order A-1042 shipped",
-            "url": "https://shop.example/A-1042",
-            "score": 0.9,
-        },
-        {"type": "post.liked", "line": "Rahul liked your photo", "url": None, "score": 0.2},
-    ],
-    "types": {"order.shipped": ["Orders", 1], "post.liked": ["Likes", 13]},
-}
+_EXAMPLE_DIGEST = DigestBundle(
+    buffer="",
+    items=(
+        DigestItem("", "order.shipped", 0.9, "Order A-1042 shipped", "https://shop.example/A-1042"),
+        DigestItem("", "post.liked", 0.2, "Rahul liked your photo", None),
+    ),
+    types={
+        "order.shipped": DigestType("Orders", 1, Topic("order.shipped")),
+        "post.liked": DigestType("Likes", 13, Topic("post.liked")),
+    },
+    window_start=clock.from_millis(0),
+    window_end=clock.from_millis(0),
+)
 
 _NAMES_SOMETHING = re.compile(
     r"(?:'\w+ object' has no attribute |access to attribute )?'(\w+)'[a-z ,]*(?:'\w+'[a-z .]*)?"
@@ -52,22 +56,22 @@ class Rendering:
     def __init__(
         self,
         catalog: Catalog,
-        kind: NotificationType,
+        type_: NotificationType,
         params: JsonObject,
         profile: Profile = EXAMPLE_USER,
         language: str | None = None,
         notification_id: str = EXAMPLE_ID,
         *,
         unsubscribe_url: str | None = EXAMPLE_LINK,
-        carried: JsonObject | None = None,
+        bundle: Bundle | None = None,
     ) -> None:
         self.notification_id = notification_id
-        self.unsubscribe_url = None if kind.table.mandatory else unsubscribe_url
+        self.unsubscribe_url = None if type_.table.mandatory else unsubscribe_url
         self._catalog = catalog
-        self._kind = kind
+        self._type = type_
         self._language = language or profile.language or catalog.settings.language
         zone = profile.time_zone or catalog.settings.time_zone
-        self._reader = Reader(self._language, kind.default_language, zone)
+        self._reader = Reader(self._language, type_.default_language, zone)
         user = {
             "id": profile.user_id,
             "name": profile.name,
@@ -77,28 +81,43 @@ class Rendering:
             "time_zone": zone,
             "data": engine.Optional(profile.data),
         }
-        notification = {"id": notification_id, "type": kind.name, "category": kind.table.category}
-        names = {**kind.table.defaults, **params, "user": user, "notification": notification}
-        names["tidings"] = {"unsubscribe_url": self.unsubscribe_url, **_script(kind.default_language)}
-        if kind.table.group:
-            group = carried or {"count": 1, "items": [{"params": params}]}
-            items = [{**kind.table.defaults, **item["params"]} for item in group["items"]]
-            names["group"] = {"count": group["count"], "items": items}
-        if kind.name == digests.TYPE:
-            names["digest"] = _digest(carried or _EXAMPLE_DIGEST)
+        notification = {"id": notification_id, "type": type_.name, "category": type_.table.category}
+        names = {**type_.table.defaults, **params, "user": user, "notification": notification}
+        names["tidings"] = {"unsubscribe_url": self.unsubscribe_url, **_script(type_.default_language)}
+        if type_.table.group:
+            group = bundle if isinstance(bundle, GroupBundle) else None
+            shown = [item.params for item in group.items] if group else [params]
+            items = [{**type_.table.defaults, **each} for each in shown]
+            names["group"] = {"count": group.count if group else 1, "items": items}
+        if type_.name == digests.TYPE:
+            names["digest"] = _digest(bundle if isinstance(bundle, DigestBundle) else _EXAMPLE_DIGEST)
         self.names: Mapping[str, Any] = engine.for_templates(names)
 
+    @classmethod
+    def of_record(cls, catalog: Catalog, record: Notification, profile: Profile, link: str | None) -> Self:
+        """For a stored notification. `link` is its unsubscribe URL."""
+        return cls(
+            catalog,
+            catalog.type(record.type),
+            {**record.params, **record.secret_params},
+            profile,
+            record.language,
+            record.id,
+            unsubscribe_url=link,
+            bundle=record.data(Bundle),
+        )
+
     def content(self, channel: str, template: Template | None = None) -> Content:
-        template = template or self._kind.template(channel, self._language)
+        template = template or self._type.template(channel, self._language)
         if template is None:
             raise RenderError("content", f"has no {channel} template")
-        return CHANNELS[channel].render(template, self._reading(template, channel))
+        return CHANNELS[channel].render(template, self._for_template(template, channel))
 
     def digest_line(self, channel: str, template: Template | None = None) -> JsonObject:
-        """How it shows in a digest on this channel. Without a line of its own, by that channel's gist."""
-        template = template or self._kind.template(LINE, self._language)
-        template = template or self._kind.template(channel, self._language)
-        fill = self._reading(template, channel)
+        """The notification's line and URL in a digest. A type with no line uses the channel's headline."""
+        template = template or self._type.template(LINE, self._language)
+        template = template or self._type.template(channel, self._language)
+        fill = self._for_template(template, channel)
         if not isinstance(template, DigestLine):
             template = DigestLine(line=(template.headline() if template else None) or "")
         if not (line := fill.line("line", template.line)):
@@ -124,10 +143,10 @@ class Rendering:
         names = {**self.names, "content": Markup(html), "subject": subject}
         return self._render(layout_file(layout), self._catalog.layouts[layout], Place.HTML, names)
 
-    def _reading(self, template: Template | None, channel: str) -> Self:
-        """A copy for one template, which may be in another language than the person's."""
-        written = (tag for (tag, _), each in self._kind.templates.items() if each is template)
-        language = next(written, self._kind.default_language)
+    def _for_template(self, template: Template | None, channel: str) -> Self:
+        """A copy that is set up for one template, whose language may not be the person's."""
+        written = (tag for (tag, _), each in self._type.templates.items() if each is template)
+        language = next(written, self._type.default_language)
         fill = copy(self)
         fill._reader = replace(self._reader, text_language=language, plain=channel == "sms")
         fill.names = {**self.names, "tidings": {**self.names["tidings"], **_script(language)}}
@@ -145,7 +164,7 @@ class Rendering:
             raise RenderError(field, detail) from None
 
     def _cause(self, error: TemplateError, source: str) -> str:
-        """Jinja's text can quote a value, as for `prices[code]`, so it is kept only if it cannot have."""
+        """Jinja's error text, unless it may quote a parameter's value, as it does for `prices[code]`."""
         named = _NAMES_SOMETHING.fullmatch(str(error))
         if self.notification_id == EXAMPLE_ID or (named and f".{named[1]}" in source):
             return str(error)[:200]
@@ -156,42 +175,40 @@ def _script(language: str) -> JsonObject:
     return {"language": language, "direction": locales.direction(language)}
 
 
-def label_of(kind: NotificationType, language: str | None) -> str:
-    template = kind.template(LINE, language)
-    return (template.label if isinstance(template, DigestLine) else None) or readable(kind.name)
+def label_of(type_: NotificationType, language: str | None) -> str:
+    template = type_.template(LINE, language)
+    return (template.label if isinstance(template, DigestLine) else None) or readable(type_.name)
 
 
 def readable(name: str) -> str:
     return " ".join(re.split(r"[._-]+", name)).strip().capitalize()
 
 
-def _digest(carried: JsonObject) -> JsonObject:
-    items = [{name: item[name] for name in ("type", "line", "url", "score")} for item in carried["items"]]
-    shown = Counter(item["type"] for item in items)
+def _digest(bundle: DigestBundle) -> JsonObject:
+    """What a digest's template sees as `digest`."""
+    items = [{"type": i.type, "line": i.line, "url": i.url, "score": i.score} for i in bundle.items]
     others = [
-        {"type": name, "label": label, "count": count - shown[name]}
-        for name, (label, count) in carried["types"].items()
-        if count > shown[name]
+        {"type": name, "label": bundle.types[name].label, "count": count}
+        for name, count in bundle.unshown.most_common()
     ]
-    remaining = sum(other["count"] for other in others)
-    others.sort(key=lambda other: -other["count"])
+    remaining = bundle.unshown.total()
     return {"items": items, "others": others, "remaining": remaining, "count": len(items) + remaining}
 
 
 def preview(catalog: Catalog, name: str, params: JsonObject, language: str | None) -> dict[str, JsonObject]:
     """Each channel's content for an example user. The type's examples stand in for missing parameters."""
-    kind = catalog.type(name)
-    params = {**kind.table.params, **params}
-    kind.check_params(params)
-    rendering = Rendering(catalog, kind, params, language=language)
+    type_ = catalog.type(name)
+    params = {**type_.table.params, **params}
+    type_.check_params(params)
+    rendering = Rendering(catalog, type_, params, language=language)
     content = {}
-    for channel in kind.channels:
+    for channel in type_.channels:
         try:
             content[channel] = rendering.content(channel).as_json()
         except RenderError as error:
             fault = Fault(("params",), f"the {channel} template cannot render these: {error}")
             raise Invalid(fault, code="render_failed") from None
-    if kind.table.digest:
+    if type_.table.digest:
         with suppress(RenderError):  # in a digest it would only be counted
-            content[LINE] = rendering.digest_line(kind.channels[0])
+            content[LINE] = rendering.digest_line(type_.channels[0])
     return content

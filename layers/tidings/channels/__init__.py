@@ -14,6 +14,7 @@ _MODULES = {found.name: import_module(f"{__name__}.{found.name}") for found in i
 CHANNELS: dict[str, Channel[Any]] = {
     name: module.CHANNEL for name, module in _MODULES.items() if hasattr(module, "CHANNEL")
 }
+SILENT_CHANNELS = frozenset(name for name, channel in CHANNELS.items() if channel.is_silent)
 
 
 def channel_name(name: str) -> str:

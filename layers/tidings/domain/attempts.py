@@ -118,7 +118,7 @@ def end_delivery(
     return record
 
 
-def released(record: Notification, delivery: Delivery, due_at: datetime) -> Notification:
+def release_claim(record: Notification, delivery: Delivery, due_at: datetime) -> Notification:
     """Give up a claim under which no provider was called. It spends no attempt."""
     state = replace(delivery.state, status=Status.RETRYING if delivery.attempts else Status.ACCEPTED)
     return record.with_delivery(replace(delivery, state=state, due_at=due_at, token=None, lease_until=None))

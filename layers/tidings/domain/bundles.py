@@ -1,69 +1,87 @@
-"""Groups and digests. Members wait as `buffered`, and one notification, the carrier, takes their place."""
+"""What a group or a digest carries.
 
-import hashlib
-from dataclasses import replace
-from datetime import datetime, timedelta
+Notifications wait in a buffer as its members. One notification, the bundle, is then sent in their place.
+"""
 
-from tidings.domain.attempts import end_delivery
-from tidings.domain.lanes import Priority
-from tidings.domain.notification import Delivery, DeliveryState, Event, Notification
-from tidings.domain.statuses import Reason, Status
-from tidings.domain.tasks import Task
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tidings.domain.consent import Topic
+from tidings.domain.json_values import JsonObject
+from tidings.domain.notification import DeliveryState, OwnerData
 
 GROUP, DIGEST = "group", "digest"
-# A member that is still buffered this long after its time wakes its task again.
-FALLBACK = timedelta(minutes=1)
-# For a digest's item that did not come at the last moment: its digest may be one of millions.
-LONG_FALLBACK = timedelta(hours=1)
-_AGAIN = timedelta(days=1)
 
 
-def task_of(user_id: str, bundle: str) -> Task:
-    """`bundle` is `group:KEY` or `digest:CHANNEL`."""
-    kind, _, key = bundle.partition(":")
-    name = hashlib.sha256(f"{user_id} {bundle}".encode()).hexdigest()[:32]
-    priority = Priority.NORMAL if kind == GROUP else Priority.BULK
-    return Task(f"{kind}-{name}", kind, {"user_id": user_id, "key": key}, priority)
+@dataclass(frozen=True)
+class GroupItem:
+    """A member that the group's template sees."""
+
+    id: str
+    params: JsonObject
+    alike: tuple[str, ...] = ()  # older members with the same `distinct` value, which can take its place
 
 
-def overdue(record: Notification, now: datetime) -> list[Delivery]:
-    return [d for d in record.deliveries if d.status is Status.BUFFERED and d.due_at and d.due_at <= now]
+@dataclass(frozen=True)
+class DigestItem:
+    """A member that the digest shows in full."""
+
+    id: str
+    type: str
+    score: float
+    line: str
+    url: str | None
 
 
-def kept_waiting(record: Notification, delivery: Delivery, now: datetime) -> Notification:
-    """For the tick, once it has woken the member's task."""
-    if delivery.buffer is None or now >= delivery.buffer.until:
-        return end_delivery(record, delivery, DeliveryState(Status.EXPIRED, Reason.DEADLINE_PASSED), now)
-    return record.with_delivery(replace(delivery, due_at=min(now + _AGAIN, delivery.buffer.until)))
+@dataclass(frozen=True)
+class DigestType:
+    """The members of one type in a digest, shown or not."""
+
+    label: str
+    count: int
+    topic: Topic
+    refusal: DeliveryState | None = None  # why they are all left out, such as an opt-out
 
 
-def ended_too_late(record: Notification, carrier: Notification) -> list[Delivery]:
-    """The member's deliveries that expired or were cancelled after the carrier's check had let them go."""
-    about = carrier.carried or {}
-    if "left" not in about or all(item["id"] != record.id for item in about["items"]):
-        return []
-    return [
-        d
-        for d in record.deliveries
-        if d.status in (Status.EXPIRED, Status.CANCELLED)
-        and not d.carried_by
-        and record.id not in about["left"].get(d.channel, ())
-        and (d.buffer and d.buffer.bundle == about["bundle"])
-        and (
-            (went := carrier.delivery(d.channel)) and not went.carried_by
-        )  # in a digest it had no such check
-    ]
+@dataclass(frozen=True, kw_only=True)
+class Bundle(OwnerData):
+    awaits_end = True
+
+    buffer: str  # the name of the buffer that its members wait in
+    pages: int = 0  # how many pages of members' ids are stored beside it
+    # The members that the check before its send left out, with how each ends, by channel and id.
+    left_out: Mapping[str, Mapping[str, DeliveryState]] = field(default_factory=dict)
+    items: tuple[GroupItem | DigestItem, ...]
 
 
-def carried(
-    record: Notification, delivery: Delivery, carrier: Notification, end: DeliveryState, now: datetime
-) -> Notification:
-    """The member, ended as its carrier did. Replaying is for the carrier, so this is no dead letter."""
-    went = carrier.delivery(delivery.channel)
-    sent = end.status in (Status.SENT, Status.DELIVERED)
-    state = DeliveryState(Status.SENT) if sent else end
-    delivery = replace(delivery, state=state, carried_by=carrier.id, due_at=None, dismissed=True)
-    if sent and went:
-        delivery = replace(delivery, sent_at=went.sent_at, provider=went.provider)
-    noted = replace(state, detail=f"in {carrier.id}")
-    return record.with_delivery(delivery).with_event(Event(now, delivery.channel, noted))
+@dataclass(frozen=True, kw_only=True)
+class GroupBundle(Bundle):
+    owner = GROUP
+
+    items: tuple[GroupItem, ...]  # newest first
+    count: int  # of all its members, with those that are alike counted once
+    until: datetime  # when the last of them expires
+
+
+@dataclass(frozen=True, kw_only=True)
+class DigestBundle(Bundle):
+    owner = DIGEST
+
+    items: tuple[DigestItem, ...]  # best first
+    types: Mapping[str, DigestType]
+    window_start: datetime
+    window_end: datetime
+    asked: bool = False  # the user asked for it now, so it ignores their quiet hours
+    last: bool = False  # its schedule had been deleted, so no later digest can take its members
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many members it holds of each type that is not left out."""
+        return Counter({name: each.count for name, each in self.types.items() if not each.refusal})
+
+    @property
+    def unshown(self) -> Counter[str]:
+        """How many members of each type are only counted."""
+        return self.counts - Counter(item.type for item in self.items)

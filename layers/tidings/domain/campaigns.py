@@ -1,7 +1,7 @@
 """A campaign and its pace.
 
-Each recipient's time follows from their position and the campaign's `origin`. A pause or an outage
-moves the origin, and with it everyone who has not gone, so there is never anything to catch up on.
+Each recipient's time follows from their position and from when position 0 is due. A pause or an outage
+moves that time, and with it everyone who has not gone, so there is never anything to catch up on.
 """
 
 import math
@@ -11,18 +11,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from tidings.domain.endings import CANCELLED
 from tidings.domain.json_values import JsonObject
-from tidings.domain.notification import DeliveryState, Part
+from tidings.domain.notification import OwnerData
 from tidings.domain.outcomes import Wait
 from tidings.domain.statuses import Reason
 
-ORIGIN = "campaign"
-GATE = "campaign:"
+OWNER = "campaign"
 LONGEST_PACE = timedelta(days=7)
 _LARGEST_CHUNK = 100
 _CHUNK_SECONDS = 20
-_LATE = timedelta(seconds=30)  # by less than this, it is only a queue's usual delay
+_LATE = timedelta(seconds=30)  # anything less late is only a queue's usual delay
 _EARLY = timedelta(seconds=1)
 _SPREADS = timedelta(minutes=10), timedelta(hours=4)
 
@@ -33,6 +31,18 @@ class CampaignStatus(StrEnum):
     PAUSED = "paused"
     CANCELLED = "cancelled"
     COMPLETED = "completed"
+
+
+@dataclass(frozen=True)
+class CampaignSlot(OwnerData):
+    """A notification's place in its campaign."""
+
+    owner = OWNER
+    survives_erasure = True
+
+    campaign_id: str
+    position: int
+    spread: timedelta  # how long after the end of quiet hours it goes
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ class Campaign:
     created_at: datetime
     start_at: datetime
     expires_at: datetime | None
-    ends_by: datetime  # that, or sooner when its audience is no longer kept
+    ends_by: datetime  # `expires_at`, or sooner if its audience is not kept that long
     origin: datetime  # when position 0 is due
     flowed_at: datetime  # about when a chunk last began
     planned: int = 0  # the chunks before this position have been woken since the last stall
@@ -63,7 +73,7 @@ class Campaign:
     completed_at: datetime | None = None
     counts: Mapping[str, int] = field(default_factory=dict)
     skipped: Mapping[str, int] = field(default_factory=dict)  # those who got no notification, by cause
-    announced: tuple[str, ...] = ()
+    announced: tuple[str, ...] = ()  # the events about it that the bus has been given
 
     @property
     def chunk_size(self) -> int:
@@ -87,40 +97,44 @@ class Campaign:
         return self.cancelled or now >= self.ends_by
 
     def starts(self, position: int) -> datetime:
+        """When this position's share of the time begins."""
         return self.origin + timedelta(milliseconds=round(1000 * position / self.rate))
 
     def due(self, position: int) -> datetime:
-        """Somewhere in its share of the time, so that the sends of many campaigns do not fall in step."""
+        """When this recipient goes. The jitter keeps the sends of many campaigns from falling in step."""
         jitter = zlib.crc32(f"{self.id}{position}".encode()) / 2**32
         # Down to the second, since a queue rounds a delay up.
         return self.origin + timedelta(seconds=math.floor((position + jitter) / self.rate))
 
     def released(self, now: datetime) -> int:
+        """How many recipients' times have come."""
         elapsed = (min(self.stalled_at or now, self.ends_by) - self.origin).total_seconds()
         return max(0, min(self.size, math.ceil(elapsed * self.rate)))
 
-    def part(self, position: int) -> Part:
-        """Those who are held overnight leave in their old order, over about as long."""
+    def slot(self, position: int) -> CampaignSlot:
+        """Recipients who are held overnight go in the same order, spread over about the campaign's length."""
         spread = min(max(timedelta(seconds=self.size / self.rate), _SPREADS[0]), _SPREADS[1])
-        return Part(
+        return CampaignSlot(
             self.id, position, timedelta(seconds=round(spread.total_seconds() * position / self.size))
         )
 
-    def objection(self, position: int, now: datetime) -> Wait | DeliveryState | None:
-        if self.cancelled:
-            return CANCELLED
+    def hold(self, position: int, now: datetime) -> Wait | None:
+        """Why this recipient must wait: the campaign is paused, or their turn has not come."""
         if self.paused:
-            return Wait(now, Reason.PAUSED, gate=GATE + self.id)
+            return Wait(now, Reason.PAUSED, gate=f"{OWNER}:{self.id}")
         due = self.due(position)
         if self.resumed_at and due < self.resumed_at - _LATE:  # it was held, and its turn is long past
-            due = self.resumed_at + self.part(position).spread
+            due = self.resumed_at + self.slot(position).spread
         return Wait(due, Reason.PAUSED, "keeping the campaign's pace") if due > now + _EARLY else None
 
     def stalled(self, now: datetime) -> "Campaign":
         return self if self.stalled_at else replace(self, stalled_at=now)
 
-    def going_on(self, now: datetime) -> "Campaign":
-        """From where it stalled. Chunks end when they find it stalled, so the latest are woken again."""
+    def unstalled(self, now: datetime) -> "Campaign":
+        """The campaign, going on from where it stalled.
+
+        A chunk's task ends when it finds the campaign stalled, so the latest chunks are planned again.
+        """
         if self.stalled_at is None or self.paused or self.cancelled:
             return self
         again_from = self.chunk_of(
@@ -129,10 +143,11 @@ class Campaign:
         moved = self._later_by(now - max(self.stalled_at, self.origin), now)
         return replace(moved, stalled_at=None, planned=min(self.planned, again_from))
 
-    def flowing(self, start: int, now: datetime) -> "Campaign":
-        """As the chunk at `start` begins. If it is late and none has begun for a while, there was an outage.
+    def with_chunk_begun(self, start: int, now: datetime) -> "Campaign":
+        """The campaign once the chunk at `start` has begun.
 
-        One chunk that is late by itself, as after a crash, moves nobody else.
+        If that chunk is late and no other has begun for a while, there was an outage, and everyone moves
+        later. One chunk that is late by itself, as after a crash, moves nobody else.
         """
         gap = now - max(self.flowed_at + timedelta(seconds=self.chunk_size / self.rate), self.origin)
         if min(gap, now - self.starts(start)) > _LATE:
@@ -145,7 +160,7 @@ class Campaign:
 
 @dataclass(frozen=True)
 class Chunk:
-    """What became of one run of positions. It is counted anew each time, so it cannot drift."""
+    """What became of a range of up to 100 recipients. It is counted anew each time, so it cannot drift."""
 
     start: int
     counts: Mapping[str, int]

@@ -1,8 +1,7 @@
-"""Whether a delivery may go. Asked before queueing, and again just before each send."""
+"""What a person has agreed to: their preferences, and the suppressions on their address."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from tidings.domain import digests
 from tidings.domain.notification import DeliveryState
@@ -10,12 +9,10 @@ from tidings.domain.statuses import Reason, Status
 from tidings.domain.suppressions import DIGESTS, EVERYTHING, Cause, Suppression, category_scope, type_scope
 from tidings.domain.users import EVERY_CHANNEL, Preferences, Switches
 
-EXPIRED = DeliveryState(Status.EXPIRED, Reason.DEADLINE_PASSED)
-
 
 @dataclass(frozen=True)
 class Topic:
-    """A type, as far as consent is concerned."""
+    """The facts about a notification type that decide whether a person has agreed to it."""
 
     type: str
     category: str | None = None
@@ -25,19 +22,19 @@ class Topic:
 
     @property
     def scope(self) -> str:
-        """What the link in its messages unsubscribes from."""
+        """What the unsubscribe link in a message of this type unsubscribes from."""
         if self.type == digests.TYPE:
             return DIGESTS
         return category_scope(self.category) if self.category else type_scope(self.type)
 
     @property
     def scopes(self) -> tuple[str, ...]:
-        """The unsubscribes that cover it."""
+        """Every scope whose unsubscribe stops this type."""
         return (EVERYTHING, self.scope, type_scope(self.type), *([DIGESTS] if self.digestible else []))
 
 
 def opt_out(preferences: Preferences, topic: Topic, channel: str) -> str | None:
-    """Which setting turns this off, or None if it may go. The most specific setting wins."""
+    """Says which setting turns the topic off on this channel, or None. The most specific setting wins."""
     if topic.mandatory:
         return None
     settings: list[tuple[str, Switches]] = [
@@ -54,7 +51,10 @@ def opt_out(preferences: Preferences, topic: Topic, channel: str) -> str | None:
 
 
 def suppressed_by(suppressions: Sequence[Suppression], topic: Topic) -> DeliveryState | None:
-    """A mandatory type is above unsubscribes and complaints, but never above a STOP or a hard bounce."""
+    """How a delivery of this topic ends because of its address's suppressions, or None if it may go.
+
+    A mandatory type ignores unsubscribes and complaints, but never a STOP or a hard bounce.
+    """
     for each in suppressions:
         if each.is_certain or (each.cause is not Cause.UNSUBSCRIBED and not topic.mandatory):
             return DeliveryState(
@@ -63,23 +63,4 @@ def suppressed_by(suppressions: Sequence[Suppression], topic: Topic) -> Delivery
     for each in suppressions:
         if each.scope in topic.scopes and not topic.mandatory:
             return DeliveryState(Status.SUPPRESSED, Reason.UNSUBSCRIBED, each.scope or None)
-    return None
-
-
-def objection(
-    topic: Topic,
-    channel: str,
-    preferences: Preferences,
-    *,
-    reachable: bool,
-    expires_at: datetime,
-    now: datetime,
-) -> DeliveryState | None:
-    """How the delivery ends instead of being sent, or None if nothing stands in its way."""
-    if now >= expires_at:
-        return EXPIRED
-    if setting := opt_out(preferences, topic, channel):
-        return DeliveryState(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
-    if not reachable:
-        return DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
     return None

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 from tidings.domain.quiet_hours import instant_of
 
-TYPE = "_digest"  # of every digest. No type of a catalog can have this name.
+TYPE = "_digest"  # the type of every digest; no catalog can use this name
 SENDER = "tidings"
 BUFFERED_FOR = timedelta(days=30)
-MOST_LOADED = 500
+MOST_LOADED = 500  # how many of a digest's best members are read in order to be shown
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 Every = Literal["hourly", "daily", "weekly"]
@@ -24,8 +24,11 @@ class Schedule:
     at: time  # for hourly, only its minute counts
     weekday: int  # from 0 for Monday; only for weekly
     zone: str | None  # None follows the user's
-    since: datetime  # when its times last changed: one before this was never promised
+    since: datetime  # when its times last changed; no window that closed before then is sent
     asked: str = ""  # the position up to which the user last asked for it at once
+
+    def zone_for(self, users_zone: str) -> ZoneInfo:
+        return ZoneInfo(self.zone or users_zone)
 
     def next_time(self, after: datetime, zone: ZoneInfo) -> datetime:
         return next(at for at in self._times_around(after, zone) if at > after)
@@ -34,7 +37,7 @@ class Schedule:
         return max(at for at in self._times_around(by, zone) if at <= by)
 
     def _times_around(self, instant: datetime, zone: ZoneInfo) -> Iterator[datetime]:
-        """In order."""
+        """The schedule's times near this instant, on both sides of it, in order."""
         if self.window == "hourly":
             for hours in range(-2, 3):
                 hour = instant.astimezone(UTC).replace(minute=0, second=0, microsecond=0) + timedelta(

@@ -30,7 +30,7 @@ def is_parked(delivery: Delivery) -> bool:
     return delivery.status in WAITING and delivery.ticket is None
 
 
-def doubt_from(delivery: Delivery) -> datetime | None:
+def overdue_from(delivery: Delivery) -> datetime | None:
     """When a delivery that a queue or a worker should have becomes overdue."""
     if delivery.due_at is None or is_parked(delivery) or delivery.status is Status.BUFFERED:
         return None
@@ -51,13 +51,13 @@ def next_wakeup(record: Notification, now: datetime) -> Wakeup | None:
     timers = [delivery.due_at for delivery in parked if delivery.due_at and not delivery.gate]
     # Nothing is enqueued for a member of a bundle, so the tick need not see it coming.
     timers += [d.due_at + LOOKAHEAD for d in record.deliveries if d.status is Status.BUFFERED and d.due_at]
-    if owed_at := effects_due_at(record):
-        timers.append(owed_at)
-    doubts = {delivery.channel: at for delivery in record.deliveries if (at := doubt_from(delivery))}
-    if len(gates) == 1 and not (timers or doubts):
+    if effects_at := effects_due_at(record):
+        timers.append(effects_at)
+    watches = {delivery.channel: at for delivery in record.deliveries if (at := overdue_from(delivery))}
+    if len(gates) == 1 and not (timers or watches):
         return Wakeup(record.expires_at, gate=gates.pop())
     if timers or gates:
         # A record has one place in the index, so a distant timer must not hide a lost message.
         recheck = timedelta(minutes=1 if record.priority is Priority.URGENT else 10)
-        return Wakeup(min([*timers, now + recheck] if doubts or gates else timers))
-    return Wakeup(min(doubts.values()), tuple(doubts)) if doubts else None
+        return Wakeup(min([*timers, now + recheck] if watches or gates else timers))
+    return Wakeup(min(watches.values()), tuple(watches)) if watches else None

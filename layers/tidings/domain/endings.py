@@ -4,54 +4,71 @@ from dataclasses import replace
 from datetime import datetime
 
 from tidings.domain.attempts import end_delivery
-from tidings.domain.notification import DeliveryState, Event, Notification
-from tidings.domain.statuses import Reason, Status
+from tidings.domain.notification import CANCELLED, ERASED, Delivery, Event, Notification
+from tidings.domain.statuses import Status
 from tidings.domain.users import Addresses
 
-CANCELLED = DeliveryState(Status.CANCELLED)
-ERASED = DeliveryState(Status.SUPPRESSED, Reason.USER_ERASED)
 
+def end_unsent(record: Notification, now: datetime) -> Notification:
+    """The record with its waiting deliveries ended, if it has been cancelled or erased.
 
-def ended(record: Notification, now: datetime) -> Notification:
-    """A delivery that a worker holds may be with the provider. It is ended if it comes back unsent."""
-    end = ERASED if record.is_stub else CANCELLED if record.cancelled else None
-    for delivery in record.deliveries if end else ():
-        if end and not delivery.is_final and delivery.status is not Status.SENDING:
-            record = end_delivery(record, delivery, end, now)
+    A delivery that a worker holds may already be with the provider. It is ended if it comes back unsent.
+    """
+    if not (record.is_stub or record.cancelled):
+        return record
+    for delivery in record.deliveries:
+        if not delivery.is_final and delivery.status is not Status.SENDING:
+            record = end_delivery(record, delivery, ERASED if record.is_stub else CANCELLED, now)
     return record
 
 
-def stub(record: Notification, now: datetime) -> Notification:
-    """What is left after an erasure: enough to know a repeated request, and nothing of the person."""
-    deliveries = tuple(
-        replace(
-            d,
-            state=replace(d.state, detail=None),
-            provider_message_id=None,
-            address_key=None,
-            devices={},
-            receipts=(),
-            dismissed=True,
-        )
-        for d in record.deliveries
-    )
-    return replace(
-        record,
+def stub_of(record: Notification, now: datetime) -> Notification:
+    """What an erasure leaves of a record: enough to know a repeated request, and nothing of the person.
+
+    Only the fields named here are kept, so a field that is added to the record is erased by default.
+    """
+    deliveries = tuple(map(_delivery_stub, record.deliveries))
+    return Notification(
+        id=record.id,
+        type=record.type,
+        priority=record.priority,
+        sender=record.sender,
+        catalog_version=record.catalog_version,
+        fingerprint=record.fingerprint,
+        sequence=record.sequence,
+        revision=record.revision,
+        created_at=record.created_at,
+        send_at=record.send_at,
+        expires_at=record.expires_at,
+        kept_until=record.kept_until,
+        cancelled=record.cancelled,
+        owner_data=tuple(data for data in record.owner_data if data.survives_erasure),
+        deliveries=deliveries,
+        history=tuple(Event(now, d.channel, d.state) for d in deliveries if d.is_final),
         user_id="",
-        generation=None,
         params={},
         secret_params={},
         to=Addresses(),
         language=None,
-        name=None,
-        activity=None,
-        time_zone=None,
-        send_at_local=None,
-        carried=None,
-        limit_keys=(),
-        deliveries=deliveries,
-        history=tuple(Event(now, d.channel, d.state) for d in deliveries if d.is_final),
-        pending_dead_letters=(),
-        pending_events=(),
-        pending_wake=False,
+    )
+
+
+def _delivery_stub(delivery: Delivery) -> Delivery:
+    """Keeps how far the delivery got, and the claim of a worker that may be sending it just now."""
+    return Delivery(
+        channel=delivery.channel,
+        state=replace(delivery.state, detail=None),
+        attempts=delivery.attempts,
+        uncounted=delivery.uncounted,
+        resent=delivery.resent,
+        provider=delivery.provider,
+        sent_at=delivery.sent_at,
+        sent_attempt=delivery.sent_attempt,
+        carried_by=delivery.carried_by,
+        step=delivery.step,
+        due_at=delivery.due_at,
+        ticket=delivery.ticket,
+        token=delivery.token,
+        lease_until=delivery.lease_until,
+        dismissed=True,
     )

@@ -1,17 +1,16 @@
 """Escalation: each step is a delivery on the record, whose time follows from the one before it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from tidings.domain import apply_receipts
 from tidings.domain.attempts import end_delivery
-from tidings.domain.lanes import INBOX
 from tidings.domain.notification import Delivery, DeliveryState, Notification, Step
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import Reason, Status
 
-# Ends that are about the whole notification, so that another channel is no answer to them.
+# These reasons apply to the whole notification, so trying another channel would not help.
 _ENDS_THE_CHAIN = frozenset(
     {
         Reason.DEADLINE_PASSED,
@@ -23,30 +22,35 @@ _ENDS_THE_CHAIN = frozenset(
 )
 
 
-def time_escalations(record: Notification, now: datetime) -> Notification:
-    """The record with each step timed, or ended, as the deliveries before it now stand."""
+def time_escalations(record: Notification, now: datetime, silent: Collection[str]) -> Notification:
+    """The record with each step given its time, or ended, by what became of the deliveries before it.
+
+    `silent` names the channels that alert nobody, so that a delivery there does not satisfy a step.
+    """
     before = [delivery for delivery in record.deliveries if delivery.step is None]
     for delivery in record.deliveries:
         if delivery.step is None:
             continue
         step = delivery.step
-        if _is_needed_after_all(record, delivery, step) and now < record.expires_at:
+        reached_on = _satisfied_on(record, step, silent)
+        if not reached_on and _was_waived(record, delivery) and now < record.expires_at:
             delivery = replace(delivery, state=DeliveryState(Status.SCHEDULED))
             record = record.with_delivery(delivery)
         if not delivery.is_final and delivery.status is not Status.SENDING:
-            record = _stepped(record, delivery, step, before, now)
+            if reached_on:
+                end = DeliveryState(Status.SUPPRESSED, Reason.NOT_NEEDED, f"{step.unless} on {reached_on}")
+                record = end_delivery(record, delivery, end, now)
+            else:
+                record = _timed(record, delivery, step, before, now)
         stepped = record.delivery(delivery.channel) or delivery
         if stepped.state.reason is not Reason.NOT_NEEDED:
             before = [stepped]
     return record
 
 
-def _stepped(
+def _timed(
     record: Notification, delivery: Delivery, step: Step, before: Sequence[Delivery], now: datetime
 ) -> Notification:
-    if where := _satisfied_on(record, step):
-        end = DeliveryState(Status.SUPPRESSED, Reason.NOT_NEEDED, f"{step.unless} on {where}")
-        return end_delivery(record, delivery, end, now)
     if delivery.state != DeliveryState(Status.SCHEDULED):  # its time has come already
         return record
 
@@ -67,10 +71,9 @@ def _stepped(
     return record.with_delivery(replace(delivery, due_at=due_at, ticket=None))
 
 
-def _is_needed_after_all(record: Notification, delivery: Delivery, step: Step) -> bool:
-    """A hard bounce can follow a delivery."""
-    waived = delivery.state.reason is Reason.NOT_NEEDED and not (record.cancelled or record.is_stub)
-    return waived and _satisfied_on(record, step) is None
+def _was_waived(record: Notification, delivery: Delivery) -> bool:
+    """True if the step ended as not needed. It is needed after all if a bounce follows the delivery."""
+    return delivery.state.reason is Reason.NOT_NEEDED and not (record.cancelled or record.is_stub)
 
 
 def _is_in_trouble(delivery: Delivery) -> bool:
@@ -82,10 +85,13 @@ def _ended_unsent(delivery: Delivery) -> bool:
     return delivery.is_final and delivery.status not in (Status.SENT, Status.DELIVERED)
 
 
-def _satisfied_on(record: Notification, step: Step) -> str | None:
+def _satisfied_on(record: Notification, step: Step, silent: Collection[str]) -> str | None:
+    """The channel on which the person was reached as well as the step asks, if there is one."""
     for delivery in record.deliveries:
         signals = {heard.signal for heard in delivery.receipts}
-        arrived = Signal.DELIVERED in signals and Signal.BOUNCED not in signals and delivery.channel != INBOX
+        arrived = (
+            Signal.DELIVERED in signals and Signal.BOUNCED not in signals and delivery.channel not in silent
+        )
         if signals & apply_receipts.SEEN or (step.unless is Signal.DELIVERED and arrived):
             return delivery.channel
     return None

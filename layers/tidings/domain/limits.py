@@ -1,4 +1,4 @@
-"""How many notifications a person may get. A tally holds ids, so counting one twice is counting it once."""
+"""How many notifications a person may get. Sends are kept by id, so none can be counted twice."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,10 @@ class Limit:
     type: str | None = None  # None for a category's
 
     def covers(self, type_name: str, at: datetime, now: datetime, zone: ZoneInfo) -> bool:
-        """A minute and an hour slide, so that no burst fits across their edge. A day is the user's own."""
+        """True if a send of this type at `at` still counts now.
+
+        A minute and an hour slide, so that no burst fits across their edge. A day is the user's own.
+        """
         recent = at >= start_of_day(now, zone) if self.per == "day" else at > now - _SPANS[self.per]
         return recent and self.type in (None, type_name)
 
@@ -32,6 +35,7 @@ class Limit:
 def reached(
     limits: Sequence[Limit], sends: RecentSends, notification_id: str, now: datetime, zone: ZoneInfo
 ) -> DeliveryState | None:
+    """How the notification ends if the other sends have used up one of the limits; else None."""
     others = [entry for key, entry in sends.items() if key != notification_id]
     for limit in limits:
         if sum(limit.covers(*entry, now, zone) for entry in others) >= limit.max:
@@ -42,10 +46,10 @@ def reached(
     return None
 
 
-def counting(
+def with_send(
     limits: Sequence[Limit], sends: RecentSends, notification_id: str, type_name: str, now: datetime
 ) -> RecentSends:
-    """The tally with this one, and without what no limit can still see."""
+    """The sends with this one added, and without those that are too old for any limit."""
     span = max(_SPANS.get(limit.per, LONGEST) for limit in limits)
     # Other types of the category have limits of their own, which may be longer.
     kept = {

@@ -1,8 +1,10 @@
 """The record of one notification: what was asked for, and what became of each delivery."""
 
+import builtins
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import ClassVar, TypeVar
 
 from tidings.domain.ids import random_token
 from tidings.domain.json_values import JsonObject
@@ -25,19 +27,24 @@ class DeliveryState:
     detail: str | None = None
 
 
+CANCELLED = DeliveryState(Status.CANCELLED)
+ERASED = DeliveryState(Status.SUPPRESSED, Reason.USER_ERASED)
+EXPIRED = DeliveryState(Status.EXPIRED, Reason.DEADLINE_PASSED)
+
+
 @dataclass(frozen=True)
 class StoredReceipt:
     """A receipt, as the record keeps it."""
 
     signal: Signal
-    attempt: int  # 0 if it says nothing of any attempt
+    attempt: int  # 0 if the receipt is about no attempt in particular
     device_id: str | None = None
     detail: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Step:
-    """Makes a delivery an escalation of the one before it."""
+    """Makes a delivery an escalation step: it follows the delivery before it, unless that one got through."""
 
     after: timedelta
     unless: Signal  # seen or delivered
@@ -45,41 +52,45 @@ class Step:
 
 @dataclass(frozen=True)
 class Buffer:
-    """Where a delivery waits for a group or a digest."""
+    """Where a delivery waits for an owner to send it as part of another notification."""
 
-    bundle: str  # see `bundles.task_of`
-    at: datetime  # when its bundle was expected to go
-    until: datetime
-    likeness: str = ""  # members that share one count once
+    name: str  # OWNER:KEY, such as digest:email
+    at: datetime  # when the owner is expected to send it
+    until: datetime  # when the delivery expires
+    distinct_key: str = ""  # deliveries that share this key count as one
+
+    @property
+    def owner(self) -> str:
+        return self.name.partition(":")[0]
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """The part of a notification that goes on one channel."""
+
     channel: str
     state: DeliveryState
     attempts: int = 0
     due_at: datetime | None = None
-    ticket: str | None = None  # of the queue message that carries it; None while parked in the due index
-    token: str | None = None  # of the worker that holds the claim
-    lease_until: datetime | None = None
+    ticket: str | None = None  # names its current queue message; None while it waits in the due index alone
+    token: str | None = None  # names the worker that holds the claim
+    lease_until: datetime | None = None  # when that claim runs out
     provider: str | None = None
     provider_message_id: str | None = None
     sent_at: datetime | None = None
-    resent: bool = False  # the one resend after an unknown outcome is spent
-    recoveries: int = 0  # since the last attempt
+    resent: bool = False  # it has had the one resend that an unknown outcome allows
+    recoveries: int = 0  # how often the tick has replaced its lost message since the last attempt
     devices: Mapping[str, DeliveryState] = field(default_factory=dict)
-    uncounted: int = 0  # attempts that do not count against the type's cap
-    backoffs: Mapping[str, datetime] = field(
-        default_factory=dict
-    )  # providers that failed it: not before then
-    gate: str | None = None  # what holds it back for an unknown time; see `due.Look`
+    uncounted: int = 0  # how many of its attempts do not count against the type's `retry.attempts`
+    backoffs: Mapping[str, datetime] = field(default_factory=dict)  # when each provider may be tried again
+    gate: str | None = None  # what holds it back for an unknown time, such as an open breaker
     address_key: str | None = None  # the keyed hash of where it went, for a later bounce
-    sent_attempt: int = 0
+    sent_attempt: int = 0  # the number of the attempt that a provider took
     receipts: tuple[StoredReceipt, ...] = ()
     step: Step | None = None
-    dismissed: bool = False
+    dismissed: bool = False  # it is not listed as a dead letter, even if it failed
     buffer: Buffer | None = None
-    carried_by: str | None = None  # the notification that went in its place
+    carried_by: str | None = None  # the id of the notification that went in its place
 
     @property
     def status(self) -> Status:
@@ -97,11 +108,13 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Event:
+    """One line of a notification's history."""
+
     at: datetime
     channel: str
     state: DeliveryState
     attempt: int | None = None
-    signal: Signal | None = None  # set if the person did something, and the status is beside the point
+    signal: Signal | None = None  # set when the event is something that the person did, such as opening it
 
     @property
     def name(self) -> str:
@@ -110,9 +123,9 @@ class Event:
 
 @dataclass(frozen=True)
 class OutboundEvent:
-    """An event as listeners are told of it."""
+    """An event in the form in which listeners, such as webhooks, are told of it."""
 
-    token: str
+    token: str  # makes its event id
     at: datetime
     name: str
     channel: str | None = None
@@ -121,13 +134,15 @@ class OutboundEvent:
     next_at: datetime | None = None
 
 
-@dataclass(frozen=True)
-class Part:
-    """A notification's place in a campaign."""
+class OwnerData:
+    """What an owner keeps on a record that it made. The pipeline passes it along without looking inside."""
 
-    campaign_id: str
-    position: int
-    spread: timedelta  # how long after the end of quiet hours it goes
+    owner: ClassVar[str]  # the owner's name in `tidings.registry`
+    awaits_end: ClassVar[bool] = False  # the owner must be woken once the record is final
+    survives_erasure: ClassVar[bool] = False  # it says nothing about the user
+
+
+Data = TypeVar("Data", bound=OwnerData)
 
 
 @dataclass(frozen=True)
@@ -149,23 +164,21 @@ class Notification:
     language: str | None
     deliveries: tuple[Delivery, ...]
     history: tuple[Event, ...]
-    pending_dead_letters: tuple[str, ...] = ()  # channels whose dead-letter queue has yet to be told
     revision: int = 0
-    pending_events: tuple[OutboundEvent, ...] = ()  # that a listener's queue has yet to be given
     generation: str | None = None  # the user's, if they had a profile; see `users.Profile`
-    send_at: datetime | None = None
-    send_at_local: datetime | None = None  # without a zone
-    limit_keys: tuple[str, ...] = ()  # the tallies that count it
-    cancelled: bool = False
-    carried: JsonObject | None = None  # of a carrier: its bundle, and what it says of the members
-    pending_wake: bool = False  # a carrier that has ended, and whose task has yet to be told
-    part: Part | None = None
-    activity: JsonObject | None = None  # of a reminder: its actor, action, target_type and target
     name: str | None = None  # this and the zone stand in for the user's own, as `to` does
     time_zone: str | None = None
-    new_events: tuple[OutboundEvent, ...] = field(
-        default=(), compare=False
-    )  # of the latest change; never stored
+    send_at: datetime | None = None
+    send_at_local: datetime | None = None  # without a zone
+    limit_keys: tuple[str, ...] = ()  # the keys of the limits that it has been counted against
+    cancelled: bool = False
+    owner_data: tuple[OwnerData, ...] = ()
+    # Effects of a change that are stored with it, and cleared once done; see `pipeline.effects`.
+    pending_dead_letters: tuple[str, ...] = ()  # the channels whose dead-letter queue has yet to be told
+    pending_events: tuple[OutboundEvent, ...] = ()  # those that listeners' queues have yet to be given
+    pending_wake: bool = False  # the record has ended, and its owner has yet to be woken
+    # The events of the latest change. They are never stored.
+    new_events: tuple[OutboundEvent, ...] = field(default=(), compare=False)
 
     @property
     def status(self) -> Status:
@@ -177,7 +190,7 @@ class Notification:
 
     @property
     def is_stub(self) -> bool:
-        """Its user was erased."""
+        """True if its user was erased, so that only `endings.stub_of` it is left."""
         return not self.user_id
 
     @property
@@ -186,17 +199,35 @@ class Notification:
 
     @property
     def happened_at(self) -> datetime:
+        """The time that the sender meant it for."""
         return self.send_at or self.created_at
 
-    def apply_overrides(self, user: User) -> User:
-        name, zone = self.name or user.profile.name, self.time_zone or user.profile.time_zone
-        return replace(user, profile=replace(user.profile, name=name, time_zone=zone))
+    @property
+    def owner_names(self) -> list[str]:
+        """The owners that made the record, then those in whose buffers its deliveries were put."""
+        buffers = (delivery.buffer.owner for delivery in self.deliveries if delivery.buffer)
+        return list(dict.fromkeys([*(data.owner for data in self.owner_data), *buffers]))
+
+    def data(self, wanted: "builtins.type[Data]") -> Data | None:
+        """The owner's data of this class, if the record has any."""
+        return next((data for data in self.owner_data if isinstance(data, wanted)), None)
 
     def lane(self, channel: str) -> Lane:
         return Lane(channel, self.priority)
 
     def delivery(self, channel: str) -> Delivery | None:
         return next((delivery for delivery in self.deliveries if delivery.channel == channel), None)
+
+    def apply_overrides(self, user: User) -> User:
+        """The user, with the name and zone that the request gave in place of their own."""
+        name, zone = self.name or user.profile.name, self.time_zone or user.profile.time_zone
+        return replace(user, profile=replace(user.profile, name=name, time_zone=zone))
+
+    def with_data(self, new: OwnerData) -> "Notification":
+        """The record with one owner's data replaced."""
+        return replace(
+            self, owner_data=tuple(new if old.owner == new.owner else old for old in self.owner_data)
+        )
 
     def with_delivery(self, new: Delivery) -> "Notification":
         """The record with one delivery replaced. Every change of status is checked here."""
@@ -212,14 +243,12 @@ class Notification:
         history = [*self.history, event]
         if len(history) > MAX_HISTORY:
             history.remove(next((e for e in history if e.state.status is Status.RETRYING), history[0]))
-        delivery = self.delivery(event.channel)
-        next_at = (
-            delivery.due_at
-            if delivery and event.state.status in (Status.RETRYING, Status.SCHEDULED)
-            else None
+        delivery, waits = (
+            self.delivery(event.channel),
+            event.state.status in (Status.RETRYING, Status.SCHEDULED),
         )
-        why = event.state.reason
+        next_at = delivery.due_at if delivery and waits else None
         outbound = OutboundEvent(
-            random_token(), event.at, event.name, event.channel, why, event.attempt, next_at
+            random_token(), event.at, event.name, event.channel, event.state.reason, event.attempt, next_at
         )
         return replace(self, history=tuple(history), new_events=(*self.new_events, outbound))

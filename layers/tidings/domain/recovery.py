@@ -5,9 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from tidings.domain.attempts import end_delivery
-from tidings.domain.consent import EXPIRED
-from tidings.domain.due import LOOKAHEAD, doubt_from, is_parked
-from tidings.domain.notification import Delivery, DeliveryState, Notification
+from tidings.domain.due import LOOKAHEAD, is_parked, overdue_from
+from tidings.domain.notification import EXPIRED, Delivery, DeliveryState, Notification
 from tidings.domain.statuses import Reason, Status
 
 MAX_RECOVERIES = 5
@@ -25,13 +24,13 @@ def presumed_lost(channel: str, since: datetime, progress: Progress, now: dateti
     return channel not in progress or _passed(channel, since, progress) or now - since >= CEILING
 
 
-def attend(
+def release_and_recover(
     record: Notification, progress: Progress, ticket: str, now: datetime, admit: Admit = lambda gate: None
 ) -> tuple[Notification, set[str]]:
     """The record with `ticket` on each delivery to enqueue, and the channels that need a marker first."""
-    doubted: set[str] = set()
+    need_marker: set[str] = set()
     for delivery in record.deliveries:
-        since = doubt_from(delivery)
+        since = overdue_from(delivery)
         if delivery.due_at is None or delivery.status is Status.BUFFERED:
             continue
         due_at = max(delivery.due_at, now)
@@ -46,7 +45,7 @@ def attend(
         elif since is None or since > now:
             continue
         elif not presumed_lost(delivery.channel, since, progress, now):
-            doubted.add(delivery.channel)
+            need_marker.add(delivery.channel)
             continue
 
         # A lane that is merely stalled is no evidence against the record.
@@ -57,7 +56,7 @@ def attend(
         else:
             delivery = replace(delivery, recoveries=delivery.recoveries + fruitless, gate=None)
             record = record.with_delivery(replace(delivery, ticket=ticket, due_at=due_at))
-    return record, doubted
+    return record, need_marker
 
 
 def _passed(channel: str, since: datetime, progress: Progress) -> bool:

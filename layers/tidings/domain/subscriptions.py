@@ -1,9 +1,23 @@
-"""Who follows what, and which activities they hear of."""
+"""Who follows what, and which activities they are told of."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tidings.domain.notification import OwnerData
+
 EVERY_ACTION = "*"
+
+
+@dataclass(frozen=True)
+class Activity(OwnerData):
+    """Who did what to which thing. Each reminder that an activity causes keeps a copy."""
+
+    owner = "activity"
+
+    actor: str
+    action: str
+    target_type: str
+    target: str
 
 
 @dataclass(frozen=True)
@@ -12,7 +26,7 @@ class Subscription:
     generation: str
     target_type: str
     target: str
-    # Each with the position from which it holds, so that none hears of what happened before it.
+    # Each name has the position at which it was added, so that nobody is told of an earlier activity.
     reasons: Mapping[str, str]
     actions: Mapping[str, str]
 
@@ -20,9 +34,10 @@ class Subscription:
     def since(self) -> str:
         return min([*self.reasons.values(), *self.actions.values()])
 
-    def hears_of(self, action: str, position: str, actions_by_reason: Mapping[str, Sequence[str]]) -> bool:
-        grounds = [
+    def covers(self, action: str, position: str, actions_by_reason: Mapping[str, Sequence[str]]) -> bool:
+        """True if the user was following this action when the activity at `position` happened."""
+        starts = [
             since for reason, since in self.reasons.items() if action in actions_by_reason.get(reason, ())
         ]
-        grounds += [since for name, since in self.actions.items() if name in (action, EVERY_ACTION)]
-        return any(since < position for since in grounds)
+        starts += [since for name, since in self.actions.items() if name in (action, EVERY_ACTION)]
+        return any(since < position for since in starts)

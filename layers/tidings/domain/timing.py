@@ -46,7 +46,8 @@ class Timing:
             spread = timedelta(seconds=spread.total_seconds() // 2)
         return Wait(until + spread if until else at + _NEVER, reason, detail, scheduled=True)
 
-    def objection(self, profile: Profile, now: datetime) -> Wait | DeliveryState | None:
+    def hold_or_drop(self, profile: Profile, now: datetime) -> Wait | DeliveryState | None:
+        """As `hold`, but a type that is dropped in quiet hours gets its end instead."""
         hold, quiet = self.hold(profile, now), profile.preferences.quiet_hours
         if (
             hold is None
@@ -58,6 +59,9 @@ class Timing:
         return hold
 
 
+ANY_TIME = Timing("ignore", None, "UTC")
+
+
 def follows_the_users_clock(record: Notification) -> bool:
     """Whether a change of zone or hours can move it."""
     buffered = record.send_at_local is not None and any(
@@ -66,7 +70,7 @@ def follows_the_users_clock(record: Notification) -> bool:
     return buffered or any(map(_is_timed, record.deliveries))
 
 
-def retimed(
+def retime(
     record: Notification, timing: Timing, lifetime: timedelta, profile: Profile, now: datetime
 ) -> Notification:
     """The record with what is waiting timed by the user's zone and hours as they are now."""
@@ -83,7 +87,7 @@ def retimed(
                 record = record.with_delivery(replace(delivery, buffer=moved, due_at=due_at))
         record = replace(record, send_at=send_at, kept_until=record.kept_until + shift)
     for delivery in filter(_is_timed, record.deliveries):
-        state, due_at = scheduled(
+        state, due_at = schedule(
             timing.on(delivery.channel), profile, max(now, record.send_at or now), record.expires_at
         )
         if due_at == delivery.due_at or max(due_at, delivery.due_at or now) <= now:
@@ -97,7 +101,7 @@ def retimed(
     return record
 
 
-def scheduled(
+def schedule(
     timing: Timing, profile: Profile, at: datetime, expires_at: datetime
 ) -> tuple[DeliveryState, datetime]:
     """One that would wait past its deadline waits until then, since the hours may yet change."""

@@ -1,10 +1,11 @@
-"""Publishing a catalog, and judging requests by the current one."""
+"""Publishing a catalog, and finding the one that applies to a request or a record."""
 
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from tidings.catalog.catalog import Catalog
+from tidings.catalog.catalog import Catalog, NotificationType
 from tidings.deployment import Deployment
+from tidings.domain.notification import Notification
 from tidings.domain.problems import Invalid
 from tidings.project.provider_checks import choice_faults
 from tidings.store.catalogs import Publication
@@ -22,8 +23,16 @@ def publish(deployment: Deployment, files: Mapping[str, str]) -> Publication:
     return deployment.catalogs.publish(catalog.version, catalog.files)
 
 
+def type_of(deployment: Deployment, record: Notification) -> NotificationType:
+    """The record's type, as it was in the catalog that the record was accepted under."""
+    return deployment.pinned_catalog(record.catalog_version).type(record.type)
+
+
 def by_current_catalog(deployment: Deployment, judge: Callable[[Catalog], T]) -> T:
-    """Nothing is refused on a cached catalog alone, so a new type works the moment it is pushed."""
+    """Call `judge` with the cached catalog and, if it raises Invalid, again with the newest.
+
+    So a new type works the moment it is pushed.
+    """
     cached = deployment.catalog()
     try:
         return judge(cached)

@@ -3,23 +3,21 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from tidings.catalog.render import EXAMPLE_ID, Rendering
-from tidings.channels import CHANNELS
+from tidings.catalog.render import EXAMPLE_ID, EXAMPLE_LINK, Rendering
+from tidings.channels import CHANNELS, SILENT_CHANNELS
 from tidings.channels.base import RenderError
 from tidings.deployment import Deployment
-from tidings.domain import consent
-from tidings.domain.access import ApiKey
 from tidings.domain.escalation import time_escalations
 from tidings.domain.json_values import JsonObject
 from tidings.domain.notification import Delivery, DeliveryState
 from tidings.domain.statuses import Reason, Status
-from tidings.pipeline.accept.decide import Decision, decide
-from tidings.pipeline.accept.request import Request
-from tidings.pipeline.catalogs import by_current_catalog
+from tidings.domain.timing import ANY_TIME
+from tidings.pipeline.accept.decide import Decision, decide, going_now
+from tidings.pipeline.accept.save import refused
 from tidings.pipeline.checks import limits
-from tidings.pipeline.checks.allow_list import not_allowed
-from tidings.pipeline.checks.suppressions import suppression_of
-from tidings.pipeline.deliver.recheck import masked
+from tidings.pipeline.checks.check import candidate_of, check
+from tidings.pipeline.deliver.content import masked
+from tidings.pipeline.request import Request
 
 
 @dataclass(frozen=True)
@@ -31,72 +29,62 @@ class Forecast:
     content: JsonObject | None = None
 
 
-def explain(deployment: Deployment, key: ApiKey, request: Request) -> list[Forecast]:
-    decision = by_current_catalog(
-        deployment, lambda catalog: decide(deployment, catalog, key, request, EXAMPLE_ID, "")
-    )
-    record = decision.record
+def explain(deployment: Deployment, request: Request) -> list[Forecast]:
+    """A forecast for each of the request's channels. Raises the Problem that would refuse the request."""
+    decision = decide(deployment, request, EXAMPLE_ID, "")
+    record, type_, user = decision.record, decision.type, decision.user
     for delivery in record.deliveries:
-        if not delivery.is_final and (end := _objection(deployment, decision, delivery)):
-            record = record.with_delivery(replace(delivery, state=end, due_at=None))
-    going = replace(decision, record=record).goes_now
-    limit_keys = limits.keys_of(
-        deployment, record, decision.type_, decision.user, (delivery.channel for delivery in going)
-    )
-    if refusal := limits.would_refuse(limit_keys, decision.type_, decision.user.profile):
-        for delivery in going:
-            record = record.with_delivery(replace(delivery, state=refusal, due_at=None))
-    return [
-        _forecast(deployment, decision, each)
-        for each in time_escalations(record, record.created_at).deliveries
-    ]
+        if not delivery.is_final and (end := _end_at_the_worker(deployment, decision, delivery)):
+            record = refused(record, [delivery], end)
+    going = going_now(deployment, record, user)
+    keys = limits.keys_of(deployment, record, type_, user, (delivery.channel for delivery in going))
+    if refusal := limits.would_refuse(keys, type_, user.profile):
+        record = refused(record, going, refusal)
+    record = time_escalations(record, record.created_at, SILENT_CHANNELS)
+    return [_forecast(deployment, decision, delivery) for delivery in record.deliveries]
 
 
-def _objection(deployment: Deployment, decision: Decision, delivery: Delivery) -> DeliveryState | None:
-    """What the worker would find, if nothing changed before then."""
-    record, type_, user, channel = decision.record, decision.type_, decision.user, delivery.channel
-    targets = CHANNELS[channel].targets(user, record.to, type_.table.apps)
+def _end_at_the_worker(
+    deployment: Deployment, decision: Decision, delivery: Delivery
+) -> DeliveryState | None:
+    """How the delivery would end unsent when its time came, if nothing changed before then."""
+    record = decision.record
+    candidate = candidate_of(deployment, record, delivery.channel)
+    if delivery.step:  # its hour is not known yet
+        candidate = replace(candidate, timing=ANY_TIME)
     at = record.happened_at if delivery.buffer else delivery.due_at or record.happened_at
-    dropped = (
-        type_.timing.on(channel).objection(user.profile, at)
-        if not (delivery.step or delivery.buffer)
-        else None
-    )
-    return (
-        consent.objection(
-            type_.topic,
-            channel,
-            user.profile.preferences,
-            reachable=bool(targets),
-            expires_at=record.expires_at,
-            now=at,
-        )
-        or not_allowed(deployment.config, user, channel, targets[0])
-        or suppression_of(deployment, channel, targets[0], type_.topic)
-        or (dropped if isinstance(dropped, DeliveryState) else None)
-        or (
-            None
-            if any(deployment.providers_for(channel, t) for t in targets)
-            else DeliveryState(Status.FAILED, Reason.NO_PROVIDER)
-        )
+    if isinstance(answer := check(deployment, candidate, decision.user, at), DeliveryState):
+        return answer
+    has_provider = _first_provider(deployment, decision, delivery.channel) is not None
+    return None if has_provider else DeliveryState(Status.FAILED, Reason.NO_PROVIDER)
+
+
+def _first_provider(deployment: Deployment, decision: Decision, channel: str) -> str | None:
+    table = decision.type.table
+    targets = CHANNELS[channel].targets(decision.user, decision.record.to, table.apps)
+    own = table.providers.get(channel, ())
+    return next(
+        (each.name for target in targets for each in deployment.providers_for(channel, target, own)), None
     )
 
 
 def _forecast(deployment: Deployment, decision: Decision, delivery: Delivery) -> Forecast:
-    record, type_, channel, state = decision.record, decision.type_, delivery.channel, delivery.state
-    params = {**type_.table.params, **record.params, **masked(record.secret_params)}
+    record, channel, state = decision.record, delivery.channel, delivery.state
     catalog = deployment.pinned_catalog(record.catalog_version)
+    shown = replace(
+        record,
+        params={**decision.type.table.params, **record.params},
+        secret_params=masked(record.secret_params),
+    )
     try:
         content = (
-            Rendering(catalog, type_, params, decision.user.profile, record.language)
+            Rendering.of_record(catalog, shown, decision.user.profile, EXAMPLE_LINK)
             .content(channel)
             .as_json()
         )
     except RenderError as error:
-        return Forecast(
-            channel,
-            state if delivery.is_final else DeliveryState(Status.FAILED, Reason.RENDER_FAILED, str(error)),
-        )
+        failed = DeliveryState(Status.FAILED, Reason.RENDER_FAILED, str(error))
+        return Forecast(channel, state if delivery.is_final else failed)
     if delivery.is_final:
         return Forecast(channel, state, content=content)
     if delivery.step and delivery.due_at is None:
@@ -105,7 +93,4 @@ def _forecast(deployment: Deployment, decision: Decision, delivery: Delivery) ->
             state, detail=f"{minutes:g} min after the send before it, unless {delivery.step.unless}"
         )
     due_at = delivery.buffer.at if delivery.buffer else delivery.due_at
-    targets = CHANNELS[channel].targets(decision.user, record.to, type_.table.apps)
-    own = type_.table.providers.get(channel, ())
-    provider = next(each for target in targets for each in deployment.providers_for(channel, target, own))
-    return Forecast(channel, state, due_at, provider.name, content)
+    return Forecast(channel, state, due_at, _first_provider(deployment, decision, channel), content)

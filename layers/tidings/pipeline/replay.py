@@ -13,16 +13,17 @@ from tidings.domain import ids, replay
 from tidings.domain.notification import Delivery, Notification
 from tidings.domain.replay import Selection
 from tidings.domain.tasks import Task
-from tidings.features.campaigns import tasks as campaign_tasks
 from tidings.parallel import in_parallel
 from tidings.pipeline import effects, tasks
-from tidings.store import campaigns, dead_letters, waiting
+from tidings.pipeline.catalogs import type_of
+from tidings.pipeline.owners import Change, owner_class, wake_owners
+from tidings.store import dead_letters
 from tidings.topology import lanes
 
 KIND = "dead_letters"
 _AT_ONCE = 100
 _LONGEST_SEARCH = 1000
-_SECOND_LOOK = timedelta(minutes=1)
+_SECOND_PASS_AFTER = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class DeadLetter:
 def listed(
     deployment: Deployment, selection: Selection, limit: int, cursor: str | None
 ) -> tuple[list[DeadLetter], str | None]:
-    """Oldest first, `limit` notifications a page. A search that finds little stops early, with a cursor."""
+    """A page of dead letters, oldest first. A search that finds little stops early, with a cursor."""
     positions, found, searched = dead_letters.positions(cursor), list[DeadLetter](), 0
     while searched < _LONGEST_SEARCH and (room := limit - len({each.record.id for each in found})):
         if not (some := list(islice(positions, room))):
@@ -47,18 +48,19 @@ def listed(
 
 
 def start(deployment: Deployment, selection: Selection, *, dismiss: bool) -> None:
+    """Start the task that replays the selected dead letters, or dismisses them."""
     now = clock.now()
     args = {"selection": asdict(selection), "dismiss": dismiss, "asked_at": clock.to_millis(now)}
     tasks.wake(deployment, Task(f"{KIND}-{ids.random_token()}", KIND, args), now)
 
 
 def step(run: tasks.Run) -> datetime | None:
-    """One pass over the index, and then over the queues, which only mirror it."""
+    """Replay or dismiss the selected records, and then delete their messages from the dead-letter queues."""
     selection = Selection(**run.task.args["selection"])
     if not run.task.state.get("passed"):
         for cursor, records in _pages(run, selection):
             in_parallel(lambda record: _settle(run, selection, record), records)
-            _recount(run.deployment, records)
+            wake_owners(run.deployment, records, Change.REPLAYED)
             run.remember({"cursor": cursor})
             if not run.has_time():
                 return clock.now()
@@ -79,9 +81,9 @@ def step(run: tasks.Run) -> datetime | None:
         return clock.now()
     if run.task.state.get("weeded"):
         return None
-    # Another pass may have had some of the messages in hand, and a worker may still owe one.
+    # Once more later: another pass may be holding some messages, and a worker may have yet to send one.
     run.remember({"passed": True, "weeded": True})
-    return clock.now() + _SECOND_LOOK
+    return clock.now() + _SECOND_PASS_AFTER
 
 
 def _pages(run: tasks.Run, selection: Selection) -> Iterator[tuple[str | None, list[Notification]]]:
@@ -89,10 +91,9 @@ def _pages(run: tasks.Run, selection: Selection) -> Iterator[tuple[str | None, l
     if selection.notification_id:
         yield None, notifications.get_many([selection.notification_id])
         return
-    if selection.campaign_id and (campaign := run.deployment.campaigns.get(selection.campaign_id)):
-        for chunk in campaigns.chunks(campaign, int(run.task.state.get("cursor") or 0)):
-            if chunk.has_failures or not chunk.final:
-                yield str(chunk.start + 1), notifications.get_many(waiting.members(campaign.id, chunk.start))
+    if selection.owner:
+        name, key = selection.owner
+        yield from owner_class(name).pages_to_replay(run.deployment, key, run.task.state.get("cursor"))
         return
     positions = dead_letters.positions(run.task.state.get("cursor"))
     while some := list(islice(positions, _AT_ONCE)):
@@ -108,30 +109,21 @@ def _settle(run: tasks.Run, selection: Selection, record: Notification) -> None:
             if replay.died_at(record, delivery) > asked_at:  # whoever asked had not seen this one
                 continue
             if run.task.args["dismiss"]:
-                record = replay.dismissed(record, delivery)
+                record = replay.dismiss(record, delivery)
             elif now >= record.expires_at or _is_replayable(deployment, record):
-                record = replay.replayed(record, delivery, now)
+                record = replay.revive(record, delivery, now)
         return None if record is before else record
 
     effects.follow_up(deployment, deployment.notifications.change(record, change))
 
 
-def _recount(deployment: Deployment, records: list[Notification]) -> None:
-    woken = set()
-    for part in filter(None, (record.part for record in records)):
-        campaign = deployment.campaigns.recent(part.campaign_id)
-        if campaign and (chunk := (campaign.id, campaign.chunk_of(part.position))) not in woken:
-            woken.add(chunk)
-            campaign_tasks.wake_chunk(deployment, campaign, part.position, clock.now())
-
-
 def _is_replayable(deployment: Deployment, record: Notification) -> bool:
-    type_ = deployment.pinned_catalog(record.catalog_version).type(record.type)
+    type_ = type_of(deployment, record)
     return clock.now() < record.expires_at and bool(record.secret_params or not type_.table.secret_params)
 
 
 def _is_dead(deployment: Deployment, channel: str, body: str) -> bool:
-    """A message that names no record carries nothing that a replay could send."""
+    """True if this message of a dead-letter queue names a record that is still a dead letter."""
     notification_id = None
     with suppress(ValueError, TypeError, KeyError):
         notification_id = json.loads(body)["id"]

@@ -9,18 +9,18 @@ from typing import TypeVar
 
 from tidings import clock
 from tidings.deployment import Deployment
-from tidings.domain import bundles, ids
+from tidings.domain import buffers, ids
 from tidings.domain.due import LOOKAHEAD, effects_due_at, next_wakeup
 from tidings.domain.lanes import Job, Lane, Marker, Priority
 from tidings.domain.notification import Notification
-from tidings.domain.recovery import Progress, attend, presumed_lost
+from tidings.domain.recovery import Progress, presumed_lost, release_and_recover
 from tidings.domain.tasks import TASK_PRIORITIES
-from tidings.features.digests import buffering
 from tidings.listeners.metrics import OVERDUE, TICKS
 from tidings.log import log_error, logger
 from tidings.parallel import in_parallel
-from tidings.pipeline import dead_letters, effects, tasks
-from tidings.pipeline.deliver import failover
+from tidings.pipeline import effects, tasks
+from tidings.pipeline.gates import next_probe
+from tidings.pipeline.owners import Change, wake_owners
 from tidings.store import due, lane_progress
 from tidings.store.queues import QueueMessage
 from tidings.topology import SWEEPS, TICK
@@ -36,9 +36,9 @@ T = TypeVar("T")
 
 
 def tick(deployment: Deployment, priority: Priority, time_left: Callable[[], timedelta]) -> None:
-    """Safe to run twice, late or not at all: what is left stays in the index for the next one.
+    """Work through one priority's due index. Safe to run twice, late or not at all: what is left stays there.
 
-    A shard with more than a handful due gets an invocation of its own. Urgent ones never wait for that.
+    A shard with more than 25 entries due is handed to an invocation of its own, unless it is urgent.
     """
     count, at_most = deployment.notifications.due_shards, None if priority is Priority.URGENT else _AT_ONCE
     shards = random.sample(range(count), count)  # so that the choice of a probe favours none
@@ -57,7 +57,7 @@ def sweep(
     time_left: Callable[[], timedelta],
     at_most: int | None = None,
 ) -> list[int]:
-    """Returns the shards that have more to do."""
+    """Work through these shards, up to `at_most` entries of each sort. Returns those with more to do."""
     progress, gates, now = (
         lane_progress.ByChannel(deployment.config.deployed, priority),
         _Gates(deployment),
@@ -70,7 +70,7 @@ def sweep(
 
 
 class _Gates:
-    """Lets all out from behind a breaker that has closed, and one probe from behind one that is open."""
+    """Decides who may leave a gate: everyone if it is open, and otherwise one probe when that is due."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
@@ -78,14 +78,14 @@ class _Gates:
         self._lock = threading.Lock()
 
     def is_open(self, gate: str) -> bool:
-        return failover.next_probe(self._deployment, gate) is None
+        return next_probe(self._deployment, gate) is None
 
     def wants_probe(self, gate: str) -> bool:
-        probe_at = failover.next_probe(self._deployment, gate)
+        probe_at = next_probe(self._deployment, gate)
         return probe_at is not None and probe_at < clock.now() + TICK
 
     def admit(self, gate: str, notification_id: str) -> datetime | None:
-        probe_at = failover.next_probe(self._deployment, gate)
+        probe_at = next_probe(self._deployment, gate)
         if probe_at is None:
             return clock.now()
         with self._lock:
@@ -94,6 +94,8 @@ class _Gates:
 
 
 class _Sweep:
+    """One pass over one shard of the due index."""
+
     def __init__(
         self,
         deployment: Deployment,
@@ -111,34 +113,34 @@ class _Sweep:
         self._progress = progress
         self._gates = gates
         self._time_left = time_left
-        self._doubted: set[str] = set()
+        self._need_marker: set[str] = set()
         self._overdue = timedelta(0)
 
     def run(self) -> set[str]:
         """Returns the channels whose lane needs a marker."""
         self._work(self._timers())
         self._work(islice(self._lost(), MAX_RECOVERED))
-        self._work(self._let_out())
+        self._work(self._leaving_gates())
         if self._where[0] in TASK_PRIORITIES:
             self._queue_tasks()
         if self._overdue:
             self._deployment.metrics.time(OVERDUE, self._overdue)
-        return self._doubted
+        return self._need_marker
 
     def _timers(self) -> Iterator[due.Entry]:
         for entry in due.entries(*self._where, watches=False, until=clock.now() + LOOKAHEAD):
-            self._saw(entry.wakeup.at)
+            self._measure_delay(entry.wakeup.at)
             yield entry
 
     def _due_tasks(self) -> Iterator[str]:
         for task_id, at in self._deployment.tasks.due(*self._where, until=clock.now()):
-            self._saw(at)
+            self._measure_delay(at)
             yield task_id
 
-    def _saw(self, due_at: datetime) -> None:
+    def _measure_delay(self, due_at: datetime) -> None:
         self._overdue = max(self._overdue, clock.now() - due_at)
 
-    def _let_out(self) -> Iterator[due.Entry]:
+    def _leaving_gates(self) -> Iterator[due.Entry]:
         def may_leave(entry: due.Entry) -> bool:
             expired = entry.wakeup.at <= clock.now()
             return expired or self._gates.admit(entry.wakeup.gate or "", entry.notification_id) is not None
@@ -148,7 +150,7 @@ class _Sweep:
             if first.wakeup.at <= clock.now() or self._gates.is_open(gate):
                 yield from takewhile(may_leave, due.behind(gate, *self._where))
             elif self._gates.wants_probe(gate):
-                # Not always the first: it may be one that the provider will never take.
+                # The probe is chosen at random, since the first may be one that the provider never takes.
                 entries = list(islice(due.behind(gate, *self._where), _PROBES_TO_CHOOSE_FROM))
                 yield from filter(may_leave, random.sample(entries, k=min(1, len(entries))))
 
@@ -160,20 +162,22 @@ class _Sweep:
                 log_error("task not queued", error)
                 return []
 
-        for some in self._handfuls(self._due_tasks()):
+        for some in self._batches(self._due_tasks()):
             self._deployment.queues.post([message for each in in_parallel(queued, some) for message in each])
 
     def _lost(self) -> Iterator[due.Entry]:
+        """The records whose queue message is presumed lost. The lanes of those in doubt get a marker."""
         now = clock.now()
         for entry in due.entries(*self._where, watches=True, until=now, limit=_MAX_WATCHES_READ):
-            self._saw(entry.wakeup.at)
+            self._measure_delay(entry.wakeup.at)
             channels = entry.wakeup.watching
             if any(presumed_lost(channel, entry.wakeup.at, self._progress, now) for channel in channels):
                 yield entry
             else:
-                self._doubted.update(channels)
+                self._need_marker.update(channels)
 
-    def _handfuls(self, found: Iterator[T]) -> Iterator[list[T]]:
+    def _batches(self, found: Iterator[T]) -> Iterator[list[T]]:
+        """`found` in small batches, until the time or the sweep's share runs out."""
         taken = 0
         while some := list(islice(found, _AT_ONCE)):
             taken += len(some)
@@ -183,37 +187,35 @@ class _Sweep:
             yield some
 
     def _work(self, entries: Iterator[due.Entry]) -> None:
-        for some in self._handfuls(entries):
-            jobs = [job for jobs in in_parallel(self._attend, some) for job in jobs]
+        for some in self._batches(entries):
+            jobs = [job for jobs in in_parallel(self._handle, some) for job in jobs]
             # The records already say "queued", so a job that fails here is recovered as lost.
             self._deployment.queues.enqueue(jobs)
 
-    def _attend(self, entry: due.Entry) -> list[Job]:
-        """One bad record never stops the others."""
+    def _handle(self, entry: due.Entry) -> list[Job]:
+        """Release or recover one record, and return its jobs. Never raises, so that it stops no other."""
         ticket, now = ids.random_token(), clock.now()
 
         def change(record: Notification) -> Notification | None:
-            changed, doubted = attend(
+            changed, need_marker = release_and_recover(
                 record, self._progress, ticket, now, lambda gate: self._gates.admit(gate, record.id)
             )
-            self._doubted.update(doubted)
-            for member in bundles.overdue(changed, now):
-                changed = bundles.kept_waiting(changed, member, now)
+            self._need_marker.update(need_marker)
+            for delivery in buffers.overdue(changed, now):
+                changed = buffers.keep_waiting(changed, delivery, now)
             misplaced = next_wakeup(record, now) not in (None, entry.wakeup)
             return changed if changed != record or misplaced else None
 
         jobs: list[Job] = []
         try:
             if record := self._deployment.notifications.get(entry.notification_id):
-                if bundles.overdue(record, now):
-                    buffering.wake_bundles(self._deployment, record)
+                if buffers.overdue(record, now):
+                    wake_owners(self._deployment, [record], Change.BUFFERED)
                 record = self._deployment.notifications.change(record, change)
                 ours = [delivery for delivery in record.deliveries if delivery.ticket == ticket]
                 jobs = [Job(record.lane(d.channel), record.id, ticket, d.due_at) for d in ours]
-                if (owed_at := effects_due_at(record)) and owed_at <= now:
-                    record = dead_letters.announce(self._deployment, record, record.pending_dead_letters)
-                    record = effects.wake_carriers_task(self._deployment, record)
-                    effects.tell(self._deployment, record, record.pending_events)
+                if (effects_at := effects_due_at(record)) and effects_at <= now:
+                    effects.finish_pending(self._deployment, record)
                 else:
                     effects.follow_up(self._deployment, record)
         except Exception as error:

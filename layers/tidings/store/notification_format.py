@@ -12,17 +12,16 @@ from tidings.domain.lanes import Priority
 from tidings.domain.notification import (
     Buffer,
     Delivery,
-    DeliveryState,
     Event,
     Notification,
     OutboundEvent,
-    Part,
     Step,
     StoredReceipt,
 )
 from tidings.domain.receipts import Signal
-from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Addresses
+from tidings.store import owner_format
+from tidings.store.owner_format import state_from_row, state_to_row
 from tidings.store.table import Item
 
 PREFIX = "N#"
@@ -49,30 +48,31 @@ class NotificationItem(Item):
     language = UnicodeAttribute(attr_name="la", null=True)
     deliveries: "MapAttribute[str, Any]" = MapAttribute(attr_name="d")
     history = UnicodeAttribute(attr_name="h")
-    owed = UnicodeAttribute(attr_name="ow", null=True)
+    pending = UnicodeAttribute(attr_name="ow", null=True)
     generation = UnicodeAttribute(attr_name="g", null=True)
     send_at = NumberAttribute(attr_name="sa", null=True)
     send_at_local = UnicodeAttribute(attr_name="sl", null=True)
     limit_keys = UnicodeAttribute(attr_name="cp", null=True)
     cancelled = BooleanAttribute(attr_name="cx", null=True)
-    part = UnicodeAttribute(attr_name="cm", null=True)
+    campaign = UnicodeAttribute(attr_name="cm", null=True)
     name = UnicodeAttribute(attr_name="na", null=True)
     time_zone = UnicodeAttribute(attr_name="tz", null=True)
     activity = UnicodeAttribute(attr_name="ac", null=True)
-    carried = UnicodeAttribute(attr_name="ca", null=True)
+    bundle = UnicodeAttribute(attr_name="ca", null=True)
 
 
 def to_item(record: Notification) -> NotificationItem:
     created_at = to_millis(record.created_at)
     history = [
-        _trimmed([to_millis(e.at) - created_at, e.channel, e.attempt, *_row(e.state), e.signal])
+        _trimmed([to_millis(e.at) - created_at, e.channel, e.attempt, *state_to_row(e.state), e.signal])
         for e in record.history
     ]
-    owed = [
+    pending = [
         *(["dead_letter", channel] for channel in record.pending_dead_letters),
-        *(["notice", *_notice_row(notice)] for notice in record.pending_events),
+        *(["notice", *_event_to_row(event)] for event in record.pending_events),
         *([["wake"]] if record.pending_wake else []),
     ]
+    campaign, bundle, activity = owner_format.to_attributes(record)
     return NotificationItem(
         PREFIX + record.id,
         ttl=int(record.kept_until.timestamp()),
@@ -93,23 +93,23 @@ def to_item(record: Notification) -> NotificationItem:
         language=record.language,
         deliveries={d.channel: _to_map(d, position) for position, d in enumerate(record.deliveries)},
         history=compact(history),
-        owed=compact(owed) if owed else None,
+        pending=compact(pending) if pending else None,
         generation=record.generation,
         send_at=record.send_at and to_millis(record.send_at),
         send_at_local=record.send_at_local and record.send_at_local.isoformat(),
         limit_keys=compact(record.limit_keys) if record.limit_keys else None,
         cancelled=record.cancelled or None,
-        part=f"{part.campaign_id} {part.position} {part.spread.seconds}" if (part := record.part) else None,
         name=record.name,
-        activity=compact(record.activity) if record.activity else None,
         time_zone=record.time_zone,
-        carried=compact(record.carried) if record.carried else None,
+        campaign=campaign,
+        bundle=bundle,
+        activity=activity,
     )
 
 
 def from_item(item: NotificationItem) -> Notification:
     maps = sorted(item.deliveries.as_dict().items(), key=lambda entry: entry[1].get("i", 0))
-    owed = json.loads(item.owed or "[]")
+    pending = json.loads(item.pending or "[]")
     return Notification(
         id=item.pk.removeprefix(PREFIX),
         user_id=item.user_id,
@@ -131,33 +131,31 @@ def from_item(item: NotificationItem) -> Notification:
             Event(
                 from_millis(item.created_at + after),
                 channel,
-                _state(*row[:3]),
+                state_from_row(*row[:3]),
                 attempt,
                 *map(Signal, row[3:]),
             )
             for after, channel, attempt, *row in json.loads(item.history)
         ),
-        pending_dead_letters=tuple(row[0] for kind, *row in owed if kind == "dead_letter"),
-        pending_events=tuple(_notice(*row) for kind, *row in owed if kind == "notice"),
+        pending_dead_letters=tuple(row[0] for kind, *row in pending if kind == "dead_letter"),
+        pending_events=tuple(_event_from_row(*row) for kind, *row in pending if kind == "notice"),
         revision=int(item.revision),
         generation=item.generation,
         send_at=from_millis(item.send_at) if item.send_at else None,
         send_at_local=datetime.fromisoformat(item.send_at_local) if item.send_at_local else None,
         limit_keys=tuple(json.loads(item.limit_keys or "[]")),
-        part=_part(*item.part.split()) if item.part else None,
         name=item.name,
-        activity=json.loads(item.activity or "null"),
         time_zone=item.time_zone,
         cancelled=bool(item.cancelled),
-        carried=json.loads(item.carried or "null"),
-        pending_wake=["wake"] in owed,
+        owner_data=tuple(owner_format.from_attributes(item.campaign, item.bundle, item.activity)),
+        pending_wake=["wake"] in pending,
     )
 
 
 def _to_map(delivery: Delivery, position: int) -> dict[str, Json]:
-    status, reason, detail = _row(delivery.state)
-    devices = {device: _trimmed(_row(state)) for device, state in delivery.devices.items()}
-    heard = [_trimmed([h.signal, h.attempt, h.device_id, h.detail]) for h in delivery.receipts]
+    status, reason, detail = state_to_row(delivery.state)
+    devices = {device: _trimmed(state_to_row(state)) for device, state in delivery.devices.items()}
+    receipts = [_trimmed([h.signal, h.attempt, h.device_id, h.detail]) for h in delivery.receipts]
     buffer = delivery.buffer
     fields = {
         "i": position,
@@ -180,10 +178,10 @@ def _to_map(delivery: Delivery, position: int) -> dict[str, Json]:
         "g": delivery.gate,
         "a": delivery.address_key,
         "sn": delivery.sent_attempt != delivery.attempts and delivery.sent_attempt,
-        "hd": heard and compact(heard),
+        "hd": receipts and compact(receipts),
         "st": delivery.step and [int(delivery.step.after.total_seconds()), delivery.step.unless.value],
         "dis": delivery.dismissed,
-        "b": buffer and [buffer.bundle, to_millis(buffer.at), to_millis(buffer.until), buffer.likeness],
+        "b": buffer and [buffer.name, to_millis(buffer.at), to_millis(buffer.until), buffer.distinct_key],
         "c": delivery.carried_by,
     }
     return {name: value for name, value in fields.items() if value}
@@ -195,7 +193,7 @@ def _from_map(channel: str, fields: dict[str, Json]) -> Delivery:
 
     return Delivery(
         channel=channel,
-        state=_state(fields[STATUS], fields.get("why"), fields.get("dt")),
+        state=state_from_row(fields[STATUS], fields.get("why"), fields.get("dt")),
         attempts=fields.get("n", 0),
         due_at=time(DUE_AT),
         ticket=fields.get(TICKET),
@@ -206,7 +204,7 @@ def _from_map(channel: str, fields: dict[str, Json]) -> Delivery:
         sent_at=time("at"),
         resent=fields.get("rs", False),
         recoveries=fields.get("rc", 0),
-        devices={device: _state(*row) for device, row in json.loads(fields.get("dev", "{}")).items()},
+        devices={device: state_from_row(*row) for device, row in json.loads(fields.get("dev", "{}")).items()},
         uncounted=fields.get("x", 0),
         backoffs={provider: from_millis(until) for provider, until in fields.get("rst", {}).items()},
         gate=fields.get("g"),
@@ -222,32 +220,20 @@ def _from_map(channel: str, fields: dict[str, Json]) -> Delivery:
     )
 
 
-def _part(campaign_id: str, position: str, spread: str) -> Part:
-    return Part(campaign_id, int(position), timedelta(seconds=int(spread)))
+def _buffer(name: str, at: int, until: int, distinct_key: str) -> Buffer:
+    return Buffer(name, from_millis(at), from_millis(until), distinct_key)
 
 
-def _buffer(bundle: str, at: int, until: int, likeness: str) -> Buffer:
-    return Buffer(bundle, from_millis(at), from_millis(until), likeness)
+def _event_to_row(event: OutboundEvent) -> list[Json]:
+    times = [to_millis(event.at), event.next_at and to_millis(event.next_at)]
+    return [event.token, *times, event.name, event.channel, event.reason, event.attempt]
 
 
-def _notice_row(notice: OutboundEvent) -> list[Json]:
-    times = [to_millis(notice.at), notice.next_at and to_millis(notice.next_at)]
-    return [notice.token, *times, notice.name, notice.channel, notice.reason, notice.attempt]
-
-
-def _notice(token: str, at: int, next_at: int | None, event: str, *rest: Json) -> OutboundEvent:
+def _event_from_row(token: str, at: int, next_at: int | None, name: str, *rest: Json) -> OutboundEvent:
     channel, reason, attempt = rest
     return OutboundEvent(
-        token, from_millis(at), event, channel, reason, attempt, from_millis(next_at) if next_at else None
+        token, from_millis(at), name, channel, reason, attempt, from_millis(next_at) if next_at else None
     )
-
-
-def _row(state: DeliveryState) -> list[Json]:
-    return [state.status.value, state.reason and state.reason.value, state.detail]
-
-
-def _state(status: str, reason: str | None = None, detail: str | None = None) -> DeliveryState:
-    return DeliveryState(Status(status), Reason(reason) if reason else None, detail)
 
 
 def _trimmed(row: list[Json]) -> list[Json]:

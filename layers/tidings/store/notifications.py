@@ -9,9 +9,10 @@ from typing import Protocol
 from pynamodb.expressions.condition import Condition
 
 from tidings import clock
+from tidings.channels import SILENT_CHANNELS
 from tidings.domain.apply_receipts import reconcile
 from tidings.domain.due import next_wakeup
-from tidings.domain.endings import ended
+from tidings.domain.endings import end_unsent
 from tidings.domain.escalation import time_escalations
 from tidings.domain.lanes import Job
 from tidings.domain.notification import Notification, OutboundEvent
@@ -34,7 +35,7 @@ class Page:
 
 
 class Fanout(Protocol):
-    """Those who follow the changes of records."""
+    """The listeners, as the store needs them."""
 
     def is_wanted(self, record: Notification, event: OutboundEvent) -> bool: ...
     def tell_direct(self, record: Notification) -> None: ...
@@ -52,14 +53,14 @@ class Notifications:
     def get_many(
         self, notification_ids: Iterable[str], *, or_expired: bool = False, consistent: bool = True
     ) -> list[Notification]:
-        """Those that exist, in the order asked for."""
+        """The records that exist, in the order asked for."""
         keys = [PREFIX + each for each in dict.fromkeys(notification_ids)]
         items = NotificationItem.batch_get([(key, ONLY) for key in keys], consistent_read=consistent)
         alive = {item.pk: item for item in items if or_expired or item.is_alive(clock.now())}
         return [from_item(alive[key]) for key in keys if key in alive]
 
     def create(self, record: Notification) -> Notification:
-        """Store the record unless its id is taken. Returns the one that holds the id."""
+        """Store the record unless its id is taken. Returns whichever record has the id afterwards."""
         record = self._with_consequences(record)
         for _ in rounds():
             try:
@@ -73,7 +74,10 @@ class Notifications:
     def change(
         self, record: Notification, change: Callable[[Notification], Notification | None]
     ) -> Notification:
-        """Apply `change`, to a fresh copy if another writer came first. None from it writes nothing."""
+        """Store `change(record)`, trying again on a fresh copy if another writer came first.
+
+        If `change` returns None, nothing is written.
+        """
         for _ in rounds():
             if (changed := change(replace(record, new_events=()))) is None:
                 break
@@ -115,7 +119,7 @@ class Notifications:
     def of_user(
         self, user_id: str, *, limit: int, cursor: str | None, type_name: str | None, sender: str | None
     ) -> Page:
-        """Newest first. A search that finds little stops early, with a cursor to go on from."""
+        """A page of the user's records, newest first. A search that finds little stops early."""
         keys = Item.by_user.query(
             f"U#{user_id}",
             Item.s2 < cursor if cursor else None,
@@ -141,20 +145,21 @@ class Notifications:
         return Page(self.get_many(key.pk.removeprefix(PREFIX) for key in found[:limit]), next_cursor)
 
     def every_one_of(self, user_id: str, before: str | None) -> Iterator[tuple[str, str]]:
-        """The position and id of each, newest first, those past their time included."""
+        """The position and id of each of the user's records, newest first, even those past retention."""
         keys = Item.by_user.query(
             f"U#{user_id}", Item.s2 < before if before else None, scan_index_forward=False
         )
         return ((key.s2.partition("#")[0], key.pk.removeprefix(PREFIX)) for key in keys)
 
     def _with_consequences(self, record: Notification) -> Notification:
-        """What follows from a change is in the same write, so no crash can come between them."""
+        """The record with all that follows from its change, so that one write stores both."""
         now, fanout = clock.now(), self._fanout
-        record = time_escalations(ended(reconcile(record, now), now), now)
-        if record.carried and record.is_final and any(event.name in _ENDS for event in record.new_events):
+        record = time_escalations(end_unsent(reconcile(record, now), now), now, SILENT_CHANNELS)
+        awaited = any(data.awaits_end for data in record.owner_data)
+        if awaited and record.is_final and any(event.name in _ENDS for event in record.new_events):
             record = replace(record, pending_wake=True)
-        owed = [event for event in record.new_events if fanout and fanout.is_wanted(record, event)]
-        return replace(record, pending_events=(*record.pending_events, *owed))
+        wanted = [event for event in record.new_events if fanout and fanout.is_wanted(record, event)]
+        return replace(record, pending_events=(*record.pending_events, *wanted))
 
     def _save(self, record: Notification, condition: Condition) -> None:
         with conditional():

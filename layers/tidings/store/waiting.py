@@ -1,6 +1,6 @@
-"""A user's notifications that wait for a group, a digest or the user's own clock.
+"""The index of a user's notifications that wait for a group, a digest or the user's own clock.
 
-The key says all that a group or a digest needs in order to count its members without reading them.
+A key says all that a group or a digest needs in order to count its members without reading them.
 """
 
 import json
@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from tidings import clock
-from tidings.domain import bundles, positions
+from tidings.domain import positions
+from tidings.domain.bundles import DIGEST, GROUP
 from tidings.domain.notification import RETENTION, Notification
 from tidings.domain.statuses import Status
 from tidings.domain.timing import follows_the_users_clock
@@ -18,38 +19,39 @@ from tidings.store.notification_format import PREFIX
 from tidings.store.table import Item
 
 _GROUP, _DIGEST, _NEITHER = "G", "D", "S"
-_PAST = "~"
+_PAST = "~"  # sorts after every character of a key
 
 
 @dataclass(frozen=True)
 class WaitingKey:
     notification_id: str
     kind: str
-    name: str  # a group's key, or a digested type
+    name: str  # the group's key, or else the notification's type
     position: str
-    tag: str  # a group member's likeness, or the channels on which it waits for a digest
-    timed: bool
+    tag: str  # in a group, its `distinct_key`; in a digest, the channels on which it waits
+    timed: bool  # a change of the user's zone or hours can move it
 
     @property
     def at(self) -> datetime:
         return positions.time_of(self.position)
 
     @property
-    def bundles(self) -> list[str]:
+    def buffers(self) -> list[str]:
+        """The names of the buffers that the notification waits in."""
         if self.kind == _DIGEST:
-            return [f"{bundles.DIGEST}:{channel}" for channel in self.tag.split(",")]
-        return [f"{bundles.GROUP}:{self.name}"] if self.kind == _GROUP else []
+            return [f"{DIGEST}:{channel}" for channel in self.tag.split(",")]
+        return [f"{GROUP}:{self.name}"] if self.kind == _GROUP else []
 
 
 def index_keys(record: Notification) -> tuple[str, str] | None:
+    """The record's keys in this index, or None if it does not belong there."""
     timed = follows_the_users_clock(record)
     buffers = {d.channel: d.buffer for d in record.deliveries if d.buffer and d.status is Status.BUFFERED}
     first = next(iter(buffers.values()), None)
     if record.is_stub or not (timed or first):
         return None
-    kind, _, key = first.bundle.partition(":") if first else ("", "", "")
-    if first and kind == bundles.GROUP:
-        start, tag = f"{_GROUP}#{key}", first.likeness
+    if first and first.owner == GROUP:
+        start, tag = f"{_GROUP}#{first.name.partition(':')[2]}", first.distinct_key
     else:
         start, tag = f"{_DIGEST if first else _NEITHER}#{record.type}", ",".join(buffers)
     position = positions.position(record.happened_at, record.sequence)
@@ -57,33 +59,34 @@ def index_keys(record: Notification) -> tuple[str, str] | None:
 
 
 def of_user(user_id: str) -> Iterator[WaitingKey]:
-    return map(_waiter, Item.listed.query(f"WAIT#{user_id}"))
+    return map(_parsed, Item.listed.query(f"WAIT#{user_id}"))
 
 
 def in_group(user_id: str, key: str, after: str) -> Iterator[WaitingKey]:
-    """Oldest first."""
+    """The group's members that are past the position `after`, oldest first."""
     start = f"{_GROUP}#{key}#"
     reach = Item.s3.between(f"{start}{after}#{_PAST}" if after else start, start + _PAST)
-    return map(_waiter, Item.listed.query(f"WAIT#{user_id}", reach))
+    return map(_parsed, Item.listed.query(f"WAIT#{user_id}", reach))
 
 
 def for_digest(user_id: str, channel: str) -> Iterator[WaitingKey]:
-    """By type, and oldest first within one."""
-    waiters = map(_waiter, Item.listed.query(f"WAIT#{user_id}", Item.s3.startswith(f"{_DIGEST}#")))
-    return (waiter for waiter in waiters if channel in waiter.tag.split(","))
+    """The members of the user's next digest on this channel: by type, and oldest first within a type."""
+    keys = map(_parsed, Item.listed.query(f"WAIT#{user_id}", Item.s3.startswith(f"{_DIGEST}#")))
+    return (key for key in keys if channel in key.tag.split(","))
 
 
-def note_members(carrier_id: str, page: int, notification_ids: Sequence[str]) -> None:
+def save_members(list_id: str, page: int, notification_ids: Sequence[str]) -> None:
+    """Store one page of the ids that belong to a bundle or a campaign. `list_id` is the id of that."""
     kept_until = int((clock.now() + RETENTION).timestamp())
     body = json.dumps(notification_ids)
-    DocumentItem(f"MEMBERS#{carrier_id}", f"{page:05d}", stamp="-", body=body, ttl=kept_until).save()
+    DocumentItem(f"MEMBERS#{list_id}", f"{page:05d}", stamp="-", body=body, ttl=kept_until).save()
 
 
-def members(carrier_id: str, page: int) -> list[str]:
-    item = DocumentItem.find(f"MEMBERS#{carrier_id}", f"{page:05d}")
+def members(list_id: str, page: int) -> list[str]:
+    item = DocumentItem.find(f"MEMBERS#{list_id}", f"{page:05d}")
     return list(json.loads(item.body)) if item else []
 
 
-def _waiter(key: Item) -> WaitingKey:
+def _parsed(key: Item) -> WaitingKey:
     kind, name, position, tag, timed = key.s3.split("#")
     return WaitingKey(key.pk.removeprefix(PREFIX), kind, name, position, tag, bool(timed))

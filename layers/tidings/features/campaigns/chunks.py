@@ -1,20 +1,18 @@
 """A chunk's task: put its recipients through `accept`, then count them until all are final.
 
-A recipient's key follows from the campaign and the user, so a run that dies is simply made again.
+A recipient's key follows from the campaign and the user, so a run that dies can simply be repeated.
 """
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from tidings import clock
 from tidings.catalog.catalog import NotificationType
 from tidings.deployment import Deployment
 from tidings.domain import ids
-from tidings.domain.access import ApiKey, Scope
-from tidings.domain.audiences import Recipient
-from tidings.domain.campaigns import ORIGIN, Campaign, Chunk
+from tidings.domain.audiences import Audience, Recipient
+from tidings.domain.campaigns import OWNER, Campaign, Chunk
 from tidings.domain.json_values import MAX_BYTES, compact
 from tidings.domain.names import fold
 from tidings.domain.notification import Notification
@@ -25,8 +23,8 @@ from tidings.features.campaigns import tasks as campaign_tasks
 from tidings.features.imports import audiences
 from tidings.parallel import in_parallel
 from tidings.pipeline.accept.accept import accept
-from tidings.pipeline.accept.request import Request
 from tidings.pipeline.cancel import cancel
+from tidings.pipeline.request import Origin, Request
 from tidings.pipeline.tasks import Run
 from tidings.store import campaigns as store
 from tidings.store import waiting
@@ -52,18 +50,19 @@ def step(run: Run) -> datetime | None:
     if before is None and not campaign.is_over(now):
         if campaign.stalled_at:  # it is woken again when the campaign goes on
             return None
-        if campaign.starts(start) <= now + CLOCK_SKEW and campaign.flowing(start, now) != campaign:
+        if campaign.starts(start) <= now + CLOCK_SKEW and campaign.with_chunk_begun(start, now) != campaign:
             campaign = (
-                deployment.campaigns.change(campaign.id, lambda old: old.flowing(start, now)) or campaign
+                deployment.campaigns.change(campaign.id, lambda old: old.with_chunk_begun(start, now))
+                or campaign
             )
         if campaign.starts(start) > now + CLOCK_SKEW:
             return campaign.starts(start)
 
     if before:
-        read = records_of if before.final else _glimpsed  # after that, no count is sure to follow
+        read = records_of if before.final else _read_cheaply  # a final chunk may get no later count
         records, skipped = read(deployment, campaign, start), Counter(before.skipped)
     else:
-        records, skipped = _expanded(deployment, campaign, start)
+        records, skipped = _make_records(deployment, campaign, start)
     if campaign.cancelled:
         records = in_parallel(lambda record: cancel(deployment, record), records)
     chunk = _counted(campaign, start, records, skipped)
@@ -78,8 +77,12 @@ def records_of(deployment: Deployment, campaign: Campaign, start: int) -> list[N
     return deployment.notifications.get_many(waiting.members(campaign.id, start))
 
 
-def _glimpsed(deployment: Deployment, campaign: Campaign, start: int) -> list[Notification]:
-    """At half the price. A stale record is only counted again later, unless it is missing or failed."""
+def _read_cheaply(deployment: Deployment, campaign: Campaign, start: int) -> list[Notification]:
+    """The chunk's records by eventually consistent reads, at half the price.
+
+    A stale record does no harm, since it is counted again later. One that is missing or has failed would end
+    the counting, so those are read again consistently.
+    """
     members = waiting.members(campaign.id, start)
     records = deployment.notifications.get_many(members, consistent=False)
     sure = {record.id: record for record in records if not _has_failures([record])}
@@ -90,38 +93,39 @@ def _has_failures(records: Sequence[Notification]) -> bool:
     return any(delivery.status is Status.FAILED for record in records for delivery in record.deliveries)
 
 
-def _expanded(
+def _make_records(
     deployment: Deployment, campaign: Campaign, start: int
 ) -> tuple[list[Notification], Counter[str]]:
+    """Accept the chunk's recipients. Returns their records, and how many got none for each cause."""
     positions, audience = campaign.chunk_of(start), audiences.get(campaign.audience_id)
     if audience is None:
         return [], Counter(already_expired=len(positions))
     type_ = deployment.pinned_catalog(campaign.catalog_version).type(campaign.type)
     recipients = audiences.recipients(deployment, audience, positions.start, positions.stop)
     requests = [
-        replace(_request(campaign, type_, position, recipient), known_at=audience.created_at)
+        _request(campaign, audience, type_, position, recipient)
         for position, recipient in zip(positions, recipients, strict=True)
     ]
-    if campaign.is_over(clock.now()):  # all but those whom a run that died had got to
+    if campaign.is_over(clock.now()):  # nobody more is accepted; count those whom a dead run reached
         root_key = deployment.secrets.root_key()
         keys = (
-            ids.notification_id(root_key, ORIGIN, campaign.sender, each.idempotency_key) for each in requests
+            ids.notification_id(root_key, OWNER, campaign.sender, each.idempotency_key) for each in requests
         )
         records = deployment.notifications.get_many(keys)
         skipped = Counter(
             {"cancelled" if campaign.cancelled else "already_expired": len(requests) - len(records)}
         )
     else:
-        records, skipped = _accepted(deployment, campaign, requests)
-    waiting.note_members(campaign.id, start, [record.id for record in records])
+        records, skipped = _accept_all(deployment, requests)
+    waiting.save_members(campaign.id, start, [record.id for record in records])
     return records, +skipped
 
 
-def _accepted(
-    deployment: Deployment, campaign: Campaign, requests: Sequence[Request]
+def _accept_all(
+    deployment: Deployment, requests: Sequence[Request]
 ) -> tuple[list[Notification], Counter[str]]:
     fitting = [each for each in requests if len(compact(each.params).encode()) <= MAX_BYTES]
-    answers = accept(deployment, ApiKey("", campaign.sender, (Scope.SEND,), clock.now()), fitting)
+    answers = accept(deployment, fitting)
     problems = [answer for answer in answers if isinstance(answer, Problem)]
     if passing := next((problem for problem in problems if isinstance(problem, Unavailable)), None):
         raise passing
@@ -131,26 +135,32 @@ def _accepted(
     return [answer.record for answer in answers if not isinstance(answer, Problem)], skipped
 
 
-def _request(campaign: Campaign, type_: NotificationType, position: int, who: Recipient) -> Request:
+def _request(
+    campaign: Campaign, audience: Audience, type_: NotificationType, position: int, who: Recipient
+) -> Request:
     own = (who.user_id, who.email, who.phone, who.name, who.language, who.time_zone)
     cells = {**who.cells, **dict(zip(_OWN_COLUMNS, own, strict=True))}
     from_row = {name: cell for name in type_.declared if (cell := cells.get(fold(name))) is not None}
+    origin = Origin(
+        campaign.sender,
+        OWNER,
+        asked_at=audience.created_at,
+        catalog_version=campaign.catalog_version,
+        owner_data=(campaign.slot(position),),
+    )
     return Request(
-        user_id=who.user_id,
-        type=campaign.type,
-        params={**campaign.params, **from_row},
-        body={},
+        origin,
+        who.user_id,
+        campaign.type,
+        {**campaign.params, **from_row},
+        idempotency_key=f"{campaign.id} {who.user_id}",
         channels=campaign.channels,
         to=Addresses(who.email, who.phone) if who.email or who.phone else None,
         language=who.language,
-        expires_at=campaign.expires_at,
-        idempotency_key=f"{campaign.id} {who.user_id}",
-        origin=ORIGIN,
-        catalog_version=campaign.catalog_version,
-        part=campaign.part(position),
-        not_before=campaign.due(position),
         name=who.name,
         time_zone=who.time_zone,
+        expires_at=campaign.expires_at,
+        not_before=campaign.due(position),
     )
 
 
@@ -164,7 +174,7 @@ def _counted(campaign: Campaign, start: int, records: Sequence[Notification], sk
 
 
 def _next_count(campaign: Campaign, start: int, records: Sequence[Notification]) -> datetime:
-    """Each count reads the whole chunk, so it waits until those that are near their time have had it."""
+    """When to count again. A count reads the whole chunk, so it waits for those that are nearly due."""
     now = clock.now()
     deliveries = [delivery for record in records for delivery in record.deliveries if not delivery.is_final]
     times = list(filter(None, (d.buffer.at if d.buffer else d.due_at for d in deliveries)))

@@ -21,17 +21,18 @@ from tidings.domain.token_bucket import Rate
 from tidings.features.campaigns import tasks as campaign_tasks
 from tidings.features.imports import audiences
 from tidings.pipeline.accept import idempotency
-from tidings.pipeline.accept.decide import narrowed, offered_type
 from tidings.pipeline.catalogs import by_current_catalog
 from tidings.store.queues import QueueMessage
 from tidings.topology import SWEEPS
 
 _BEFORE_ITS_AUDIENCE_GOES = timedelta(days=1)
-_CACHES_TURN = timedelta(seconds=2)
+_CACHES_EXPIRE = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
 class Order:
+    """A request to start a campaign."""
+
     audience_id: str
     type: str
     params: JsonObject
@@ -44,7 +45,10 @@ class Order:
 
 
 def start(deployment: Deployment, key: ApiKey, order: Order) -> tuple[Campaign, bool]:
-    """Also says whether it is a repeat, which gets the first answer even if it would now be refused."""
+    """Start the campaign. Returns it, and whether the request was a repeat.
+
+    A repeat gets the first answer, even if the request would now be refused.
+    """
     root_key, repeatable = deployment.secrets.root_key(), order.idempotency_key
     id_ = "c_" + (
         keyed_hash(root_key, "campaign", key.sender, repeatable) if repeatable else secrets.token_urlsafe(16)
@@ -64,28 +68,30 @@ def start(deployment: Deployment, key: ApiKey, order: Order) -> tuple[Campaign, 
 
 
 def pause(deployment: Deployment, campaign_id: str) -> Campaign:
-    return _steered(
-        deployment, campaign_id, lambda old: replace(_live(old), paused=True).stalled(clock.now())
+    return _change_campaign(
+        deployment, campaign_id, lambda old: replace(_not_ended(old), paused=True).stalled(clock.now())
     )
 
 
 def resume(deployment: Deployment, campaign_id: str) -> Campaign:
     def change(old: Campaign) -> Campaign:
         now = clock.now()
-        return replace(old, paused=False, resumed_at=now).going_on(now) if _live(old).paused else old
+        return replace(old, paused=False, resumed_at=now).unstalled(now) if _not_ended(old).paused else old
 
-    campaign = _steered(deployment, campaign_id, change)
-    _let_out(deployment)
+    campaign = _change_campaign(deployment, campaign_id, change)
+    _release_held(deployment)
     return campaign
 
 
 def cancel(deployment: Deployment, campaign_id: str) -> Campaign:
     def change(old: Campaign) -> Campaign:
         return (
-            old if old.cancelled else replace(_live(old), cancelled=True, paused=False).stalled(clock.now())
+            old
+            if old.cancelled
+            else replace(_not_ended(old), cancelled=True, paused=False).stalled(clock.now())
         )
 
-    return _steered(deployment, campaign_id, change)
+    return _change_campaign(deployment, campaign_id, change)
 
 
 def unknown_campaign() -> NotFound:
@@ -93,7 +99,7 @@ def unknown_campaign() -> NotFound:
 
 
 def bulk_providers(deployment: Deployment, channel: str, own: Sequence[str] = ()) -> list[str]:
-    """Bulk uses the first provider for each country, or for each device the first that serves it."""
+    """The providers that bulk can use on a channel: the first for each country, or all that serve devices."""
     config = deployment.config
     if CHANNELS[channel].routed_by_target:
         return config.channels.get(channel, [])
@@ -103,7 +109,9 @@ def bulk_providers(deployment: Deployment, channel: str, own: Sequence[str] = ()
     )
 
 
-def _steered(deployment: Deployment, campaign_id: str, change: Callable[[Campaign], Campaign]) -> Campaign:
+def _change_campaign(
+    deployment: Deployment, campaign_id: str, change: Callable[[Campaign], Campaign]
+) -> Campaign:
     if (campaign := deployment.campaigns.change(campaign_id, change)) is None:
         raise unknown_campaign()
     for kind in (campaign_tasks.PACE, campaign_tasks.TOTALS):
@@ -111,15 +119,15 @@ def _steered(deployment: Deployment, campaign_id: str, change: Callable[[Campaig
     return campaign
 
 
-def _live(campaign: Campaign) -> Campaign:
+def _not_ended(campaign: Campaign) -> Campaign:
     if campaign.cancelled or campaign.completed_at:
         raise Conflicting("campaign_ended", f"the campaign is {campaign.status(clock.now())}")
     return campaign
 
 
-def _let_out(deployment: Deployment) -> None:
-    """What the pause parked, without waiting for the tick, once no worker still takes it for paused."""
-    shards, at = range(deployment.notifications.due_shards), clock.now() + _CACHES_TURN
+def _release_held(deployment: Deployment) -> None:
+    """Sweep out what the pause held, without waiting for the tick, once workers' caches show the resume."""
+    shards, at = range(deployment.notifications.due_shards), clock.now() + _CACHES_EXPIRE
     deployment.queues.post(
         [QueueMessage(SWEEPS, {"priority": Priority.BULK.value, "shard": shard}, at) for shard in shards]
     )
@@ -128,10 +136,10 @@ def _let_out(deployment: Deployment) -> None:
 def _planned(
     deployment: Deployment, catalog: Catalog, key: ApiKey, order: Order, id_: str, fingerprint: str
 ) -> Campaign:
-    now, audience = clock.now(), _ready(order.audience_id)
+    now, audience = clock.now(), _ready_audience(order.audience_id)
     type_ = _checked_type(catalog, key, order, audience)
     channels = (
-        [name for name in narrowed(type_, order.channels) if name in type_.table.channels]
+        [name for name in type_.channels_among(order.channels) if name in type_.table.channels]
         or order.channels
         or []
     )
@@ -164,7 +172,7 @@ def _planned(
     )
 
 
-def _ready(audience_id: str) -> Audience:
+def _ready_audience(audience_id: str) -> Audience:
     if (audience := audiences.get(audience_id)) is None:
         raise Invalid(Fault(("audienceId",), "there is no such audience"), code="unknown_audience")
     if audience.status is not AudienceStatus.READY:
@@ -178,7 +186,7 @@ def _ready(audience_id: str) -> Audience:
 def _checked_type(catalog: Catalog, key: ApiKey, order: Order, audience: Audience) -> NotificationType:
     if not key.may_send(order.type):
         raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
-    type_ = offered_type(catalog, order.type)
+    type_ = catalog.offered_type(order.type)
     if type_.table.priority is Priority.URGENT:
         raise Invalid(Fault(("type",), "is urgent, and a campaign goes as bulk"), code="urgent_type")
     columns = {"userid", *audience.own_columns, *audience.columns}
@@ -188,7 +196,7 @@ def _checked_type(catalog: Catalog, key: ApiKey, order: Order, audience: Audienc
 
 
 def _provider_rates(deployment: Deployment, type_: NotificationType, channels: Sequence[str]) -> list[float]:
-    """The slowest sets the pace, since which recipient needs which is not known beforehand."""
+    """The rate of each provider that has one. The slowest sets the pace: any recipient may need it."""
     tables = (
         deployment.config.providers[name]
         for each in channels

@@ -11,12 +11,12 @@ from tidings.domain.due import LOOKAHEAD
 from tidings.features.campaigns import tasks as campaign_tasks
 from tidings.features.campaigns.control import bulk_providers
 from tidings.parallel import in_parallel
-from tidings.pipeline.deliver.failover import next_probe
+from tidings.pipeline.gates import next_probe
 from tidings.pipeline.tasks import Run
 
-_BEAT = timedelta(seconds=30)
+_INTERVAL = timedelta(seconds=30)
 _AT_ONCE = 500
-_UNPROBED = timedelta(minutes=2)
+_PROBE_OVERDUE = timedelta(minutes=2)
 
 
 def step(run: Run) -> datetime | None:
@@ -26,39 +26,39 @@ def step(run: Run) -> datetime | None:
     told = campaign_tasks.announce(deployment, campaign, "Scheduled")
     if now >= campaign.origin and not (campaign.paused or campaign.cancelled):
         told = told and campaign_tasks.announce(deployment, campaign, "Started")
-    again = None if told else now + _BEAT
-    campaign_tasks.wake(deployment, campaign_tasks.TOTALS, campaign.id, max(now, campaign.origin) + _BEAT)
+    again = None if told else now + _INTERVAL
+    campaign_tasks.wake(deployment, campaign_tasks.TOTALS, campaign.id, max(now, campaign.origin) + _INTERVAL)
     if campaign.paused or campaign.is_over(now):
         return again
 
-    probe_at = _outage(deployment, campaign) if now >= campaign.origin else None
+    probe_at = _outage_until(deployment, campaign) if now >= campaign.origin else None
     campaign = deployment.campaigns.change(
-        campaign.id, lambda old: old.stalled(now) if probe_at else old.going_on(now)
+        campaign.id, lambda old: old.stalled(now) if probe_at else old.unstalled(now)
     )
     if campaign is None or campaign.stalled_at:
-        return max(now + _BEAT, probe_at + timedelta(seconds=5)) if probe_at else again
+        return max(now + _INTERVAL, probe_at + timedelta(seconds=5)) if probe_at else again
     while campaign and (starts := _coming(campaign)):
         if not run.has_time():
             return clock.now()
-        campaign = _planned(deployment, campaign, starts)
+        campaign = _wake_chunks(deployment, campaign, starts)
     if campaign is None or campaign.starts(campaign.size) < now:
         return again
     if now < campaign.origin:
         return campaign.origin if campaign.planned else campaign.origin - LOOKAHEAD / 2
     # It goes on looking out for an outage while chunks are still to come, unless the next is far off.
-    return max(now + _BEAT, campaign.starts(campaign.planned) - LOOKAHEAD)
+    return max(now + _INTERVAL, campaign.starts(campaign.planned) - LOOKAHEAD)
 
 
 def _coming(campaign: Campaign) -> range:
-    """Far enough ahead for a tick that comes late."""
+    """The first positions of the chunks to wake now, which reach far enough ahead to cover a late tick."""
     horizon = math.floor((clock.now() + LOOKAHEAD - campaign.origin).total_seconds() * campaign.rate) + 1
     stop = 0 if campaign.stalled_at else min(campaign.size, horizon)
     return range(campaign.planned, stop, campaign.chunk_size)[:_AT_ONCE]
 
 
-def _planned(deployment: Deployment, campaign: Campaign, starts: range) -> Campaign | None:
+def _wake_chunks(deployment: Deployment, campaign: Campaign, starts: range) -> Campaign | None:
     end = campaign.chunk_of(starts[-1]).stop
-    # First, so that the tally never takes a chunk that may be running for one that never will.
+    # First, so that the totals never take a chunk that may be running for one that never will.
     deployment.campaigns.change(campaign.id, lambda old: replace(old, reached=max(old.reached, end)))
     in_parallel(
         lambda start: campaign_tasks.wake_chunk(deployment, campaign, start, campaign.starts(start)), starts
@@ -68,12 +68,15 @@ def _planned(deployment: Deployment, campaign: Campaign, starts: range) -> Campa
     )
 
 
-def _outage(deployment: Deployment, campaign: Campaign) -> datetime | None:
-    """When a provider that the campaign needs is next probed. With nothing to probe it, the campaign must."""
+def _outage_until(deployment: Deployment, campaign: Campaign) -> datetime | None:
+    """The next probe of a provider that the campaign needs and that is down. None if it can go on.
+
+    A probe that is long overdue counts as none: nothing else is testing the provider, so the campaign must.
+    """
     type_ = deployment.pinned_catalog(campaign.catalog_version).type(campaign.type)
     gates = (
         ",".join(bulk_providers(deployment, channel, type_.table.providers.get(channel, ())))
         for channel in campaign.channels or type_.table.channels
     )
     probes = filter(None, (next_probe(deployment, gate) for gate in gates))
-    return next((at for at in probes if at > clock.now() - _UNPROBED), None)
+    return next((at for at in probes if at > clock.now() - _PROBE_OVERDUE), None)

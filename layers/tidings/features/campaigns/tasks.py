@@ -21,15 +21,18 @@ def wake(deployment: Deployment, kind: str, campaign_id: str, at: datetime) -> N
     tasks.wake(deployment, Task(f"{kind}-{campaign_id}", kind, {"id": campaign_id}, Priority.NORMAL), at)
 
 
-def wake_chunk(deployment: Deployment, campaign: Campaign, position: int, at: datetime) -> None:
+def chunk_task(campaign: Campaign, position: int) -> Task:
+    """The task of the chunk that holds this position."""
     start = campaign.chunk_of(position).start
-    tasks.wake(
-        deployment, Task(f"{CHUNK}-{campaign.id}-{start}", CHUNK, {"id": campaign.id, "start": start}), at
-    )
+    return Task(f"{CHUNK}-{campaign.id}-{start}", CHUNK, {"id": campaign.id, "start": start})
+
+
+def wake_chunk(deployment: Deployment, campaign: Campaign, position: int, at: datetime) -> None:
+    tasks.wake(deployment, chunk_task(campaign, position), at)
 
 
 def announce(deployment: Deployment, campaign: Campaign, event: str) -> bool:
-    """At least once. A bus that fails holds nothing up; the caller comes back to it."""
+    """Put the campaign's event on the bus, at least once. False if that failed and must be tried again."""
     if event in campaign.announced:
         return True
     end = campaign.completed_at or campaign.starts(campaign.size)

@@ -30,7 +30,7 @@ def step(run: Run) -> datetime | None:
         some = list(islice(found, _AT_ONCE))
         stop = campaign.chunk_of(some[-1].start).stop if some else campaign.reached
         missing = sorted(set(range(at, stop, campaign.chunk_size)) - {chunk.start for chunk in some})
-        _nudge(run, campaign, missing, some)
+        _wake_overdue(run, campaign, missing, some)
         for chunk in some:
             counts.update(chunk.counts)
             skipped.update(chunk.skipped)
@@ -61,8 +61,8 @@ def step(run: Run) -> datetime | None:
     return again if over else min(again, campaign.ends_by)
 
 
-def _nudge(run: Run, campaign: Campaign, missing: list[int], found: list[Chunk]) -> None:
-    """Wake the chunks that should have been heard from, and after a cancel all that have not ended."""
+def _wake_overdue(run: Run, campaign: Campaign, missing: list[int], found: list[Chunk]) -> None:
+    """Wake the chunks that should have stored a count by now and, after a cancel, all that have not ended."""
     now = clock.now()
     overdue = [
         s

@@ -1,7 +1,7 @@
-"""A digest's task: one for each user and channel that has something buffered.
+"""A digest's task. There is one for each user and channel that has something buffered.
 
-It has one digest out at a time, so no item can be in two. Those of a digest that failed stay buffered,
-and are taken by the next unless a replay sends it first.
+It has one digest out at a time, so no member can be in two. The members of a digest that failed stay
+buffered, and the next digest takes them unless a replay sends the failed one first.
 """
 
 from contextlib import suppress
@@ -13,15 +13,15 @@ from itertools import islice
 from tidings import clock
 from tidings.channels.base import RenderError
 from tidings.deployment import Deployment
-from tidings.domain import bundles, digests, positions
-from tidings.domain.consent import EXPIRED
-from tidings.domain.notification import Delivery, DeliveryState, Notification
+from tidings.domain import digests, positions
+from tidings.domain.bundles import DIGEST, DigestBundle
+from tidings.domain.notification import EXPIRED, Delivery, DeliveryState, Notification
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Profile, User
 from tidings.features.digests import members
-from tidings.features.digests.buffering import zone_of
-from tidings.features.digests.ranking import Assembly
-from tidings.pipeline.accept.request import Request
+from tidings.features.digests.buffering import GRACE
+from tidings.features.digests.ranking import Ranker
+from tidings.pipeline.request import Origin, Request
 from tidings.pipeline.tasks import Run
 from tidings.store import users, waiting
 
@@ -34,8 +34,8 @@ _INSTANT = timedelta(milliseconds=1)
 class Window:
     start: datetime
     end: datetime
-    before: str  # it takes the items whose position is before this
-    asked: bool = False
+    before: str  # it takes the members whose position is before this
+    asked: bool = False  # the user asked for it now
 
 
 def step(run: Run) -> datetime | None:
@@ -45,39 +45,40 @@ def step(run: Run) -> datetime | None:
     out = deployment.notifications.get(run.task.state["out"]) if "out" in run.task.state else None
     if out and not out.is_final:
         return now + _POLL
-    was_last = out and channel not in user.profile.digests and (out.carried or {}).get("last", True)
-    if out and (was_last or not _left_its_items(out.deliveries[0])):
+    if out and not _leaves_members_to_the_next(out, user.profile):
         if not members.settle(run, out, partial(_end_of, out)):
             return now
         run.remember({})
         out = None
 
-    window = _due(deployment, user.profile, channel)
+    window = _closed_window(deployment, user.profile, channel)
     hold = deployment.catalog().type(digests.TYPE).timing.hold(user.profile, now)
     if window and (window.asked or not hold) and _send(run, user, channel, window, out):
         return now + _POLL
-    oldest = min((waiter.at for waiter in waiting.for_digest(user.profile.user_id, channel)), default=None)
+    oldest = min((key.at for key in waiting.for_digest(user.profile.user_id, channel)), default=None)
     if oldest is None:
         return None
-    # One digest in the morning, and not one for each hour of the night.
+    # The task waits out quiet hours, so that the morning brings one digest and not one for each hour.
     if window and hold and not window.asked and oldest < window.end:
         return min(hold.until, now + digests.BUFFERED_FOR)
-    return next_time(deployment, user.profile, channel, max(now, oldest)) or max(
-        now + bundles.FALLBACK, oldest
-    )
+    return next_time(deployment, user.profile, channel, max(now, oldest)) or max(now + GRACE, oldest)
 
 
 def next_time(deployment: Deployment, profile: Profile, channel: str, after: datetime) -> datetime | None:
-    schedule, default = profile.digests.get(channel), deployment.catalog().settings.time_zone
-    return schedule.next_time(after, zone_of(schedule, profile, default)) if schedule else None
+    """When the user's next digest on this channel is due, or None if they have no schedule."""
+    schedule, zone = (
+        profile.digests.get(channel),
+        profile.time_zone or deployment.catalog().settings.time_zone,
+    )
+    return schedule.next_time(after, schedule.zone_for(zone)) if schedule else None
 
 
-def _due(deployment: Deployment, profile: Profile, channel: str) -> Window | None:
+def _closed_window(deployment: Deployment, profile: Profile, channel: str) -> Window | None:
     """The latest window that has closed. It is fixed by the schedule, however late this runs."""
     now = clock.now()
     if (schedule := profile.digests.get(channel)) is None:  # it was deleted, and what is buffered goes now
         return Window(now, now, positions.position(now + _INSTANT, ""))
-    zone = zone_of(schedule, profile, deployment.catalog().settings.time_zone)
+    zone = schedule.zone_for(profile.time_zone or deployment.catalog().settings.time_zone)
     end = schedule.last_time(now, zone)
     scheduled = positions.position(end, "") if end > schedule.since else ""
     if schedule.asked > scheduled:
@@ -87,64 +88,69 @@ def _due(deployment: Deployment, profile: Profile, channel: str) -> Window | Non
 
 
 def _send(run: Run, user: User, channel: str, window: Window, failed: Notification | None) -> bool:
-    """Whether a digest is out afterwards."""
+    """Send the window's digest, unless it has gone or is empty. True if a digest is out afterwards.
+
+    `failed` is the digest before, if it failed and left its members to this one.
+    """
     deployment, profile = run.deployment, user.profile
     key = f"{profile.user_id} {profile.generation} {channel} {window.start.isoformat()} {window.before}"
-    id_ = members.carrier_id(deployment, bundles.DIGEST, digests.SENDER, key)
+    id_ = members.bundle_id(deployment, DIGEST, digests.SENDER, key)
     if deployment.notifications.get(id_):
         return False
-    if failed and not deployment.notifications.change(failed, _superseded).is_final:
+    if failed and not deployment.notifications.change(failed, _superseded).is_final:  # it is being replayed
         return True
 
-    roll, assembly, start = members.Roll(id_), Assembly(deployment, user, channel, window.end), window.start
-
-    def inside(waiter: waiting.WaitingKey) -> bool:
-        nonlocal start
-        start = min(start, waiter.at)  # after a late run or a failure it reaches further back
-        return waiter.position < window.before
-
-    carried = assembly.of(
-        islice(filter(inside, waiting.for_digest(profile.user_id, channel)), _LARGEST), roll.add
+    listed, ranker, start = (
+        members.MemberList(id_),
+        Ranker(deployment, user, channel, window.end),
+        window.start,
     )
-    if carried is None:
+
+    def is_inside(each: waiting.WaitingKey) -> bool:
+        nonlocal start
+        start = min(start, each.at)  # after a late run or a failure, the window reaches further back
+        return each.position < window.before
+
+    inside = filter(is_inside, waiting.for_digest(profile.user_id, channel))
+    if (bundle := ranker.bundle_of(islice(inside, _LARGEST), listed.add)) is None:
         return False
     with suppress(RenderError):  # the digest itself then fails, and says why
-        carried = {**carried, "items": assembly.fitted(carried)[0]["items"]}
-    about = {"bundle": f"{bundles.DIGEST}:{channel}", "pages": roll.close(), "asked": window.asked}
-    about["window"] = [clock.to_millis(start), clock.to_millis(window.end)]
-    about["left"] = {}
-    about["last"] = channel not in profile.digests
-    run.remember({"out": id_})
-    request = Request(
-        user_id=profile.user_id,
-        type=digests.TYPE,
-        params={},
-        body={},
-        channels=[channel],
-        idempotency_key=key,
-        origin=bundles.DIGEST,
+        bundle = ranker.fitted(bundle)
+    last = channel not in profile.digests
+    bundle = replace(bundle, pages=listed.save(), window_start=start, asked=window.asked, last=last)
+    origin = Origin(
+        digests.SENDER,
+        DIGEST,
+        generation=profile.generation,
         catalog_version=deployment.catalog().version,
-        carried={**carried, **about},
+        owner_data=(bundle,),
     )
-    members.send_carrier(deployment, digests.SENDER, request)
+    run.remember({"out": id_})
+    members.send_bundle(
+        deployment,
+        Request(origin, profile.user_id, digests.TYPE, {}, idempotency_key=key, channels=[channel]),
+    )
     return True
 
 
-def _left_its_items(delivery: Delivery) -> bool:
-    """Only if it is known not to have arrived."""
+def _leaves_members_to_the_next(digest: Notification, profile: Profile) -> bool:
+    """True if the digest is known not to have arrived, and another will follow that can take its members."""
+    [delivery], bundle = digest.deliveries, digest.data(DigestBundle)
+    if delivery.channel not in profile.digests and (bundle is None or bundle.last):
+        return False
     unknown = delivery.resent or delivery.state.reason is Reason.OUTCOME_UNKNOWN
     return delivery.status in (Status.FAILED, Status.EXPIRED) and not (unknown or delivery.sent_at)
 
 
 def _superseded(digest: Notification) -> Notification | None:
+    """The failed digest, taken off the dead letters so that no replay sends its members again."""
     [delivery] = digest.deliveries
     return digest.with_delivery(replace(delivery, dismissed=True)) if delivery.is_dead_letter else None
 
 
 def _end_of(digest: Notification, member: Notification, delivery: Delivery) -> DeliveryState:
-    carried = digest.carried or {}
-    if delivery.buffer and clock.to_millis(delivery.buffer.until) <= carried["window"][1]:
+    bundle = digest.data(DigestBundle)
+    if bundle and delivery.buffer and delivery.buffer.until <= bundle.window_end:
         return EXPIRED
-    if row := carried["unwanted"].get(member.type):
-        return DeliveryState(Status(row[0]), Reason(row[1]), row[2])
-    return digest.deliveries[0].state
+    of_its_type = bundle.types.get(member.type) if bundle else None
+    return (of_its_type and of_its_type.refusal) or digest.deliveries[0].state

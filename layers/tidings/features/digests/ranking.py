@@ -1,128 +1,129 @@
-"""Choosing a digest's items: one pass over the keys counts them all, and only the best are read."""
+"""Choosing what a digest shows. One pass over the index counts its members, and only the best are read."""
 
 import heapq
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from tidings.catalog.catalog import NotificationType
 from tidings.catalog.render import Rendering, label_of
 from tidings.catalog.tables import Ranking
 from tidings.channels.base import Content, RenderError
 from tidings.deployment import Deployment
-from tidings.domain import bundles, digests
-from tidings.domain.json_values import JsonObject, compact
-from tidings.domain.notification import Notification
+from tidings.domain import digests
+from tidings.domain.bundles import DIGEST, DigestBundle, DigestItem, DigestType
+from tidings.domain.json_values import compact
+from tidings.domain.notification import DeliveryState, Notification
 from tidings.domain.users import User
-from tidings.features.digests import bundle_content
-from tidings.features.digests.members import buffered_in
+from tidings.features.digests.buffering import buffered_in
+from tidings.features.digests.digest_owner import fitted
+from tidings.features.digests.recheck import MemberCheck
+from tidings.pipeline.catalogs import type_of
 from tidings.store.waiting import WaitingKey
 
-_MOST_STORED = 200_000  # bytes of lines; more than any channel takes, and half of what an item holds
+_MOST_STORED = 200_000  # bytes of lines; more than any channel takes, and half of what a table's item holds
 _LONGEST_LINE = 10_000
 
 
+class _Ranked(NamedTuple):
+    rank: float
+    position: str  # among equals, the newer wins
+    id: str
+    type: str
+
+
 @dataclass(frozen=True)
-class Assembly:
+class Ranker:
+    """Builds one user's digest on one channel, with scores as they are at `as_of`."""
+
     deployment: Deployment
     user: User
     channel: str
     as_of: datetime
 
-    def of(
-        self, waiters: Iterable[WaitingKey], each: Callable[[str], None] = lambda _: None
-    ) -> JsonObject | None:
-        """What the digest would carry; None if nothing. `each` is given the id of every item."""
-        objection = bundle_content.objections(self.deployment, self.user, self.channel)
+    def bundle_of(
+        self, keys: Iterable[WaitingKey], on_member: Callable[[str], None] = lambda _: None
+    ) -> DigestBundle | None:
+        """The digest of these members, or None if there are none. `on_member` is given the id of each."""
+        checker = MemberCheck(self.deployment, self.user, self.channel)
         types: dict[str, NotificationType | None] = {}
-        unwanted, counts, best = {}, Counter[str](), list[tuple[float, str, str, str]]()
-        for waiter in waiters:
-            if waiter.name not in types:
-                types[waiter.name] = found = self._kind(waiter)
-                if found and (end := objection(found.topic)):
-                    unwanted[waiter.name] = end
-            if (type_ := types[waiter.name]) is None or waiter.at + digests.BUFFERED_FOR <= self.as_of:
+        refusals: dict[str, DeliveryState | None] = {}
+        counts, best = Counter[str](), list[_Ranked]()
+        for key in keys:
+            if key.name not in types:
+                types[key.name] = found = self._type_of(key)
+                refusals[key.name] = checker.end_of_topic(found.topic) if found else None
+            if (type_ := types[key.name]) is None or key.at + digests.BUFFERED_FOR <= self.as_of:
                 continue
-            each(waiter.notification_id)
-            counts[waiter.name] += 1
-            if waiter.name not in unwanted:
+            on_member(key.notification_id)
+            counts[key.name] += 1
+            if not refusals[key.name]:
                 ranking = type_.table.digest or Ranking()
-                rank = digests.rank(ranking.weight, ranking.decay_per_hour, waiter.at, self.as_of)
+                rank = digests.rank(ranking.weight, ranking.decay_per_hour, key.at, self.as_of)
                 keep = heapq.heappush if len(best) < digests.MOST_LOADED else heapq.heappushpop
-                keep(best, (rank, waiter.position, waiter.notification_id, waiter.name))
+                keep(best, _Ranked(rank, key.position, key.notification_id, key.name))
 
-        items = self._items(sorted(best, reverse=True), counts)
-        known = {name: type_ for name, type_ in types.items() if type_ and counts[name]}
-        if not known:
+        items, stale = self._read_best(sorted(best, reverse=True))
+        counts -= stale
+        present = {
+            name: DigestType(
+                label_of(type_, self.user.profile.language), counts[name], type_.topic, refusals[name]
+            )
+            for name, type_ in types.items()
+            if type_ and counts[name]
+        }
+        if not present:
             return None
-        return {
-            "items": items,
-            "types": {
-                name: [label_of(type_, self.user.profile.language), counts[name]]
-                for name, type_ in known.items()
-            },
-            "topics": {name: astuple(type_.topic) for name, type_ in known.items()},
-            "unwanted": bundle_content.standing_rows(
-                {name: end for name, end in unwanted.items() if name in known}
-            ),
-        }
-
-    def fitted(self, carried: JsonObject) -> tuple[JsonObject, Content]:
-        """As the user would get it. Raises RenderError."""
-        catalog = self.deployment.catalog()
-        type_, profile = catalog.type(digests.TYPE), self.user.profile
-        wanted = {
-            **carried,
-            "types": {k: v for k, v in carried["types"].items() if k not in carried["unwanted"]},
-        }
-        return bundle_content.fitted(
-            wanted,
-            self.channel,
-            lambda each: Rendering(catalog, type_, {}, profile, carried=each).content(self.channel),
+        return DigestBundle(
+            buffer=self._buffer, items=items, types=present, window_start=self.as_of, window_end=self.as_of
         )
 
-    def _kind(self, waiter: WaitingKey) -> NotificationType | None:
-        """Items of one type must rank alike, so by the current catalog, unless that has dropped the type."""
-        if waiter.name in (catalog := self.deployment.catalog()).type_names:
-            return catalog.type(waiter.name)
-        record = self.deployment.notifications.get(waiter.notification_id)
-        return self.deployment.pinned_catalog(record.catalog_version).type(record.type) if record else None
+    def fitted(self, bundle: DigestBundle) -> DigestBundle:
+        """The digest, cut to fit its channel. Raises RenderError."""
+        return fitted(bundle, self.channel, self.content)
 
-    def _items(self, best: list[tuple[float, str, str, str]], counts: Counter[str]) -> list[JsonObject]:
-        """Also takes from `counts` what the index lists but is no longer waiting."""
-        top, room, items = self.deployment.catalog().settings.digest.top, _MOST_STORED, list[JsonObject]()
-        records = {
-            each.id: each for each in self.deployment.notifications.get_many(id_ for _, _, id_, _ in best)
-        }
-        for rank, _, id_, name in best:
-            if (record := records.get(id_)) is None or not self._is_waiting(record):
-                counts[name] -= 1
+    def content(self, bundle: DigestBundle) -> Content:
+        """The digest as the user would get it, with an example link. Raises RenderError."""
+        catalog = self.deployment.catalog()
+        return Rendering(catalog, catalog.type(digests.TYPE), {}, self.user.profile, bundle=bundle).content(
+            self.channel
+        )
+
+    @property
+    def _buffer(self) -> str:
+        return f"{DIGEST}:{self.channel}"
+
+    def _type_of(self, key: WaitingKey) -> NotificationType | None:
+        """Members of one type must rank alike, so the current catalog decides if it still has the type."""
+        if key.name in (catalog := self.deployment.catalog()).type_names:
+            return catalog.type(key.name)
+        record = self.deployment.notifications.get(key.notification_id)
+        return type_of(self.deployment, record) if record else None
+
+    def _read_best(self, best: list[_Ranked]) -> tuple[tuple[DigestItem, ...], Counter[str]]:
+        """The items to show, and how many of each type the index lists although they no longer wait."""
+        top, room = self.deployment.catalog().settings.digest.top, _MOST_STORED
+        records = {each.id: each for each in self.deployment.notifications.get_many(each.id for each in best)}
+        items, stale = list[DigestItem](), Counter[str]()
+        for each in best:
+            if (record := records.get(each.id)) is None or not self._is_waiting(record):
+                stale[each.type] += 1
             elif len(items) < top and room > 0:
-                with suppress(RenderError):  # it is then only counted
-                    items.append({"id": id_, "type": name, "score": math.exp(rank), **self._line(record)})
-                    room -= len(compact(items[-1]).encode())
-        return items
+                with suppress(RenderError):  # the member is then only counted
+                    items.append(self._item(record, math.exp(each.rank)))
+                    room -= len(compact(asdict(items[-1])).encode())
+        return tuple(items), stale
 
     def _is_waiting(self, record: Notification) -> bool:
-        ours = buffered_in(record, f"{bundles.DIGEST}:{self.channel}")
-        alive = any(delivery.buffer and delivery.buffer.until > self.as_of for delivery in ours)
+        alive = any(d.buffer and d.buffer.until > self.as_of for d in buffered_in(record, self._buffer))
         return alive and record.generation == self.user.profile.generation
 
-    def _line(self, record: Notification) -> JsonObject:
+    def _item(self, record: Notification, score: float) -> DigestItem:
         catalog = self.deployment.pinned_catalog(record.catalog_version)
-        rendering = Rendering(
-            catalog,
-            catalog.type(record.type),
-            record.params,
-            self.user.profile,
-            record.language,
-            record.id,
-            unsubscribe_url=None,
-            carried=record.carried,
-        )
-        line = rendering.digest_line(self.channel)
+        line = Rendering.of_record(catalog, record, self.user.profile, None).digest_line(self.channel)
         url = line["url"] if len(line["url"] or "") <= _LONGEST_LINE else None
-        return {"line": line["line"][:_LONGEST_LINE], "url": url}
+        return DigestItem(record.id, record.type, score, line["line"][:_LONGEST_LINE], url)

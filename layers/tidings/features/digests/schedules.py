@@ -9,13 +9,14 @@ from tidings.channels import CHANNELS
 from tidings.channels.base import RenderError
 from tidings.deployment import Deployment
 from tidings.domain import positions
+from tidings.domain.bundles import DigestBundle
 from tidings.domain.digests import Every, Schedule
 from tidings.domain.ids import next_sequence
 from tidings.domain.json_values import JsonObject
 from tidings.domain.problems import Conflicting, Fault, Invalid, likely_fix
 from tidings.domain.users import Profile, User
 from tidings.features.digests.flush_digest import next_time
-from tidings.features.digests.ranking import Assembly
+from tidings.features.digests.ranking import Ranker
 from tidings.features.users.profiles import change_profile
 from tidings.store import waiting
 
@@ -26,7 +27,7 @@ MORNING = time(8)
 class Preview:
     channel: str
     due_at: datetime
-    carried: JsonObject
+    bundle: DigestBundle | None  # None if nothing would be sent
     content: JsonObject | None
 
 
@@ -43,7 +44,7 @@ def check_channel(deployment: Deployment, channel: str) -> None:
 def with_schedule(
     profile: Profile, channel: str, window: Every, at: time, weekday: int, zone: str | None
 ) -> Profile:
-    """Saving the same again changes nothing, so a sync cannot make a user miss a digest that is due."""
+    """The profile with this schedule. Saving the same one changes nothing, so a sync skips no digest."""
     old, new = profile.digests.get(channel), Schedule(window, at, weekday, zone, clock.now())
     if old and replace(old, since=new.since, asked="") == new:
         return profile
@@ -70,20 +71,21 @@ def deliver_now(deployment: Deployment, user_id: str, channel: str) -> None:
 
 
 def previews(deployment: Deployment, user: User) -> Iterator[Preview]:
-    """For each schedule, scored as of the time when it is due."""
+    """The next digest of each of the user's schedules, scored as of the time when it is due."""
     for channel in user.profile.digests:
         due_at = next_time(deployment, user.profile, channel, clock.now()) or clock.now()
-        assembly = Assembly(deployment, user, channel, due_at)
-        carried = assembly.of(
-            each for each in waiting.for_digest(user.profile.user_id, channel) if each.at < due_at
+        ranker = Ranker(deployment, user, channel, due_at)
+        bundle = ranker.bundle_of(
+            key for key in waiting.for_digest(user.profile.user_id, channel) if key.at < due_at
         )
-        if carried is None or carried["types"].keys() <= carried["unwanted"].keys():
-            yield Preview(channel, due_at, {"items": [], "types": {}}, None)
+        if bundle is None or not bundle.counts:
+            yield Preview(channel, due_at, None, None)
             continue
         try:
-            carried, content = assembly.fitted(carried)
+            bundle = ranker.fitted(bundle)
+            content = ranker.content(bundle)
         except RenderError as error:
             raise Invalid(
                 Fault((), f"the digest's {channel} template fails: {error}"), code="render_failed"
             ) from None
-        yield Preview(channel, due_at, carried, content.as_json())
+        yield Preview(channel, due_at, bundle, content.as_json())

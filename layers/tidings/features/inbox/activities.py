@@ -1,26 +1,26 @@
 """An activity, and the task that reminds its target's subscribers a page at a time."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import islice
 
 from tidings import clock
-from tidings.catalog.catalog import Catalog
+from tidings.catalog.catalog import Catalog, NotificationType
 from tidings.deployment import Deployment
 from tidings.domain import positions
-from tidings.domain.access import ApiKey, Scope
+from tidings.domain.access import ApiKey
 from tidings.domain.json_values import JsonObject, within_limits
 from tidings.domain.names import fold
 from tidings.domain.problems import Fault, Forbidden, Invalid, Unavailable
-from tidings.domain.subscriptions import Subscription
+from tidings.domain.subscriptions import Activity, Subscription
 from tidings.domain.tasks import Task
 from tidings.domain.users import Profile
 from tidings.features.inbox.subscriptions import check_names
 from tidings.inbox_provider import new_id
 from tidings.pipeline import tasks
 from tidings.pipeline.accept.accept import accept
-from tidings.pipeline.accept.request import Request
 from tidings.pipeline.catalogs import by_current_catalog
+from tidings.pipeline.request import Origin, Request
 from tidings.store import subscriptions, users
 
 KIND = "activity"
@@ -32,7 +32,7 @@ _ABOUT = ("actor", "action", "target_type", "target")
 def post(
     deployment: Deployment, key: ApiKey, activity_id: str, fields: JsonObject, params: JsonObject
 ) -> None:
-    """`fields` are those of the activity, which fill the parameters that its type declares."""
+    """Check the activity and start its task. Its `fields` also fill the parameters that its type declares."""
     actor = users.get(fields["actor"])
     given = {fold(name): value for name, value in fields.items() if value is not None}
     given["actorname"] = (actor.profile.name if actor else None) or fields["actor"]
@@ -58,7 +58,7 @@ def post(
 
 
 def step(run: tasks.Run) -> datetime | None:
-    """A reminder's key follows from the activity and the user, so a page can be done twice."""
+    """Remind the subscribers. A page can be repeated: each reminder has its own idempotency key."""
     args, state = run.task.args, run.task.state
     about, happened_at = args["about"], positions.time_of(args["position"])
     keys = subscriptions.followers(
@@ -79,32 +79,28 @@ def step(run: tasks.Run) -> datetime | None:
 
 def _remind(run: tasks.Run, found: list[Subscription]) -> None:
     deployment, args = run.deployment, run.task.args
-    settings, action = (
+    settings, activity = (
         deployment.pinned_catalog(args["catalog"]).settings.subscriptions,
-        args["about"]["action"],
+        Activity(**args["about"]),
     )
+    origin = Origin(args["sender"], KIND, catalog_version=args["catalog"], owner_data=(activity,))
 
-    def is_wanted(subscription: Subscription, profile: Profile) -> bool:
-        return profile.generation == subscription.generation and profile.actions.get(
-            action, settings.actions[action].default
-        )
+    def require_action(_: NotificationType, profile: Profile) -> None:
+        if not profile.actions.get(activity.action, settings.actions[activity.action].default):
+            raise Invalid(Fault(("userId",), "has turned this action off"), code="not_wanted")
 
     requests = [
         Request(
-            user_id=each.user_id,
-            type=args["type"],
-            params=args["params"],
-            body={},
+            replace(origin, generation=each.generation),
+            each.user_id,
+            args["type"],
+            args["params"],
             idempotency_key=f"{run.task.id} {each.user_id}",
-            origin=KIND,
-            catalog_version=args["catalog"],
-            activity=args["about"],
-            wanted_by=partial(is_wanted, each),
+            precondition=require_action,
         )
         for each in found
-        if each.user_id != args["about"]["actor"]
-        and each.hears_of(action, args["position"], settings.reasons)
+        if each.user_id != activity.actor and each.covers(activity.action, args["position"], settings.reasons)
     ]
-    for answer in accept(deployment, ApiKey("", args["sender"], (Scope.SEND,), clock.now()), requests):
+    for answer in accept(deployment, requests):
         if isinstance(answer, Unavailable):
             raise answer

@@ -6,14 +6,15 @@ from itertools import islice
 
 from tidings import clock
 from tidings.deployment import Deployment
-from tidings.domain import bundles, ids
-from tidings.domain.endings import stub
+from tidings.domain import ids
+from tidings.domain.endings import stub_of
 from tidings.domain.notification import Notification
 from tidings.domain.tasks import Task
 from tidings.features.users import retiming
 from tidings.parallel import in_parallel
 from tidings.pipeline import effects, tasks
 from tidings.pipeline.deliver import captures
+from tidings.pipeline.owners import Change, wake_owners
 from tidings.store import devices, erasures, subscriptions, users
 from tidings.store.table import Item, keys_under
 
@@ -23,7 +24,7 @@ _SECOND_SWEEP = timedelta(minutes=2)  # longer than any function that may still 
 
 
 def erase(deployment: Deployment, user_id: str) -> None:
-    """For an id with no profile too: a `to` leaves records under it."""
+    """Erase the user. This works for an id with no profile too, since a `to` leaves records under it."""
     now, user = clock.now(), users.get(user_id)
     generation = user.profile.generation if user else None
     args = {"user_id": user_id, "generation": generation, "at": clock.to_millis(now)}
@@ -31,7 +32,7 @@ def erase(deployment: Deployment, user_id: str) -> None:
     tasks.wake(deployment, Task(f"{KIND}-{ids.random_token()}", KIND, args), now)
     _remove_profile(deployment, user_id, generation)
     newest = islice(deployment.notifications.every_one_of(user_id, None), _AT_ONCE)
-    _stub(deployment, deployment.notifications.get_many((id_ for _, id_ in newest), or_expired=True))
+    _erase_records(deployment, deployment.notifications.get_many((id_ for _, id_ in newest), or_expired=True))
 
 
 def step(run: tasks.Run) -> datetime | None:
@@ -46,7 +47,7 @@ def step(run: tasks.Run) -> datetime | None:
     found = deployment.notifications.every_one_of(args["user_id"], state.get("cursor"))
     while some := list(islice(found, _AT_ONCE)):
         records = deployment.notifications.get_many((id_ for _, id_ in some), or_expired=True)
-        _stub(deployment, [record for record in records if was_theirs(record)])
+        _erase_records(deployment, [record for record in records if was_theirs(record)])
         if not run.has_time():
             run.remember({**state, "cursor": some[-1][0]})
             return clock.now()
@@ -62,7 +63,7 @@ def step(run: tasks.Run) -> datetime | None:
 
 
 def _other_rows(deployment: Deployment, user_id: str, generation: str | None, at: int) -> Iterator[Item]:
-    """Their inbox, their subscriptions, the private messages that they wrote, and what was captured."""
+    """The user's inbox, subscriptions and captured messages, and the private messages that they wrote."""
     if generation:
         yield from keys_under(deployment.inboxes.of(user_id, generation).key)
         yield from keys_under(users.user_key(user_id), subscriptions.prefix(generation))
@@ -82,17 +83,13 @@ def _remove_profile(deployment: Deployment, user_id: str, generation: str | None
     deployment.tasks.change(retiming.task_of(user_id).id, lambda _: None)
 
 
-def _stub(deployment: Deployment, records: list[Notification]) -> None:
+def _erase_records(deployment: Deployment, records: list[Notification]) -> None:
     def erased(record: Notification) -> None:
         left = deployment.notifications.change(
-            record, lambda old: None if old.is_stub else stub(old, clock.now())
+            record, lambda old: None if old.is_stub else stub_of(old, clock.now())
         )
         effects.follow_up(deployment, left)
 
-    # A bundle's task names the user, and ends when it finds nothing waiting.
     whole = [record for record in records if not record.is_stub]
-    woken = {(each.user_id, d.buffer.bundle) for each in whole for d in each.deliveries if d.buffer}
-    woken |= {(each.user_id, each.carried["bundle"]) for each in whole if each.carried}
-    for user_id, bundle in sorted(woken):
-        tasks.wake(deployment, bundles.task_of(user_id, bundle), clock.now() + _SECOND_SWEEP)
+    wake_owners(deployment, whole, Change.ERASED, not_before=clock.now() + _SECOND_SWEEP)
     in_parallel(erased, records)

@@ -6,17 +6,20 @@ from itertools import islice
 
 from tidings import clock
 from tidings.deployment import Deployment
-from tidings.domain import bundles, timing
+from tidings.domain import timing
 from tidings.domain.lanes import Priority
 from tidings.domain.notification import Notification
 from tidings.domain.tasks import Task
 from tidings.domain.users import Profile, User
+from tidings.features.digests import buffering
 from tidings.parallel import in_parallel
 from tidings.pipeline import effects, tasks
+from tidings.pipeline.catalogs import type_of
+from tidings.pipeline.owners import timing_of
 from tidings.store import users, waiting
 
 KIND = "retime"
-_SECOND_LOOK = timedelta(minutes=1)
+_SECOND_PASS_AFTER = timedelta(minutes=1)
 _AT_ONCE = 100
 
 
@@ -37,19 +40,23 @@ def is_needed(before: Profile, after: Profile) -> bool:
 
 
 def promise(deployment: Deployment, user_id: str) -> None:
-    """Made before the change is stored. It covers a crash after it, and what the index does not show yet."""
-    tasks.wake(deployment, task_of(user_id), clock.now() + _SECOND_LOOK)
+    """Have the task retime the user's notifications in a minute. Call this before the change is stored.
+
+    That covers a crash right after the change, and the notifications that the index does not show yet.
+    """
+    tasks.wake(deployment, task_of(user_id), clock.now() + _SECOND_PASS_AFTER)
 
 
 def retime(deployment: Deployment, profile: Profile, at_most: int | None = None) -> None:
-    waiters = islice(waiting.of_user(profile.user_id), at_most)
+    """Move what waits for the user's clock, and wake the tasks of their groups and digests."""
+    keys = islice(waiting.of_user(profile.user_id), at_most)
     woken: set[str] = set()
-    while some := list(islice(waiters, _AT_ONCE)):
-        records = deployment.notifications.get_many(waiter.notification_id for waiter in some if waiter.timed)
+    while some := list(islice(keys, _AT_ONCE)):
+        records = deployment.notifications.get_many(key.notification_id for key in some if key.timed)
         in_parallel(lambda record: _retime(deployment, record, profile), records)
-        woken.update(bundle for waiter in some for bundle in waiter.bundles)
-    for bundle in sorted(woken):
-        tasks.wake(deployment, bundles.task_of(profile.user_id, bundle), clock.now())
+        woken.update(buffer for key in some for buffer in key.buffers)
+    for buffer in sorted(woken):
+        tasks.wake(deployment, buffering.task_of(profile.user_id, buffer), clock.now())
 
 
 def step(run: tasks.Run) -> datetime | None:
@@ -59,12 +66,11 @@ def step(run: tasks.Run) -> datetime | None:
 
 
 def _retime(deployment: Deployment, record: Notification, profile: Profile) -> None:
-    type_ = deployment.pinned_catalog(record.catalog_version).type(record.type)
+    lifetime = type_of(deployment, record).lifetime
 
     def change(old: Notification) -> Notification | None:
-        new = timing.retimed(
-            old, type_.timing_of(old), type_.lifetime, old.apply_overrides(User(profile)).profile, clock.now()
-        )
+        theirs = old.apply_overrides(User(profile)).profile
+        new = timing.retime(old, timing_of(deployment, old), lifetime, theirs, clock.now())
         return None if new == old else new
 
     effects.follow_up(deployment, deployment.notifications.change(record, change))

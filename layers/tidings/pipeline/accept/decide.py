@@ -1,77 +1,145 @@
 """From a request to the record that would be stored. It reads, and writes nothing."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from tidings import clock
 from tidings.catalog.catalog import Catalog, NotificationType
-from tidings.channels import CHANNELS
 from tidings.deployment import Deployment
-from tidings.domain import consent, digests, ids, timing
-from tidings.domain.access import ApiKey
+from tidings.domain import ids, timing
 from tidings.domain.due import LOOKAHEAD
-from tidings.domain.lanes import Priority
-from tidings.domain.notification import (
-    DEFAULT_LIFETIME,
-    RETENTION,
-    Delivery,
-    DeliveryState,
-    Notification,
-    Step,
-)
-from tidings.domain.outcomes import Wait
-from tidings.domain.problems import Conflicting, Fault, Forbidden, Invalid, likely_fix
+from tidings.domain.notification import DEFAULT_LIFETIME, Delivery, DeliveryState, Notification, Step
+from tidings.domain.problems import Fault, Forbidden, Invalid
 from tidings.domain.quiet_hours import instant_of
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Reason, Status
 from tidings.domain.users import Addresses, Profile, User
-from tidings.features.digests import buffering
-from tidings.pipeline.accept.request import Request
-from tidings.pipeline.checks.allow_list import not_allowed
+from tidings.pipeline.catalogs import by_current_catalog
+from tidings.pipeline.checks.check import Go, candidate_of, check
 from tidings.pipeline.checks.phones import e164
-from tidings.pipeline.checks.suppressions import suppression_of
+from tidings.pipeline.owners import owner_class, timing_of
+from tidings.pipeline.request import Request
 from tidings.store import erasures, users
 
 
 @dataclass(frozen=True)
 class Decision:
     record: Notification  # with no history yet
-    type_: NotificationType
+    type: NotificationType
     user: User
 
-    @property
-    def goes_now(self) -> list[Delivery]:
-        """The deliveries that count against the limits at once. One that is held counts on its release."""
-        record = self.record
-        rules, profile = self.type_.timing_of(record), self.user.profile
-        waiting = (d for d in record.deliveries if d.status in WAITING and not record.send_at)
-        return [d for d in waiting if not rules.on(d.channel).hold(profile, record.created_at)]
+
+def decide(deployment: Deployment, request: Request, id_: str, fingerprint: str) -> Decision:
+    """The record for this request, under its origin's catalog. Raises a Problem if it is refused."""
+
+    def under(catalog: Catalog) -> Decision:
+        type_ = _requested_type(catalog, request)
+        channels = type_.channels_among(request.channels)
+        to = _addresses(catalog, request)
+        user = _user(deployment, request)
+        if request.precondition:
+            request.precondition(type_, user.profile)
+        record = _new_record(deployment, catalog, replace(request, to=to), user, id_, fingerprint)
+        for name in record.owner_names:
+            record = owner_class(name)(deployment, record).adopt()
+        draft = Decision(record, type_, record.apply_overrides(user))
+        deliveries = [
+            _delivery(deployment, request, draft, name, first=name == channels[0]) for name in channels
+        ]
+        return replace(draft, record=_with_deliveries(record, deliveries))
+
+    pinned = request.origin.catalog_version
+    return under(deployment.pinned_catalog(pinned)) if pinned else by_current_catalog(deployment, under)
 
 
-def decide(
-    deployment: Deployment, catalog: Catalog, key: ApiKey, request: Request, id_: str, fingerprint: str
-) -> Decision:
-    now = clock.now()
-    if not key.may_send(request.type):
-        raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
-    type_ = offered_type(catalog, request.type) if request.is_a_senders else catalog.type(request.type)
+def going_now(deployment: Deployment, record: Notification, user: User) -> list[Delivery]:
+    """The new record's deliveries that count against the limits at once. A held one counts when it goes."""
+    hours = timing_of(deployment, record)
+    waiting = (d for d in record.deliveries if d.status in WAITING and not record.send_at)
+    return [d for d in waiting if not hours.on(d.channel).hold(user.profile, record.created_at)]
+
+
+def _delivery(
+    deployment: Deployment, request: Request, draft: Decision, channel: str, *, first: bool
+) -> Delivery:
+    """How one channel's delivery starts: buffered, a step, queued, scheduled, or ended already."""
+    record, type_, user = draft.record, draft.type, draft.user
+    now = record.created_at
+    for name in type_.buffered_by:
+        if buffered := owner_class(name)(deployment, record).buffer(request, user.profile, channel):
+            return buffered
+    if channel not in deployment.config.deployed:
+        return Delivery(
+            channel, DeliveryState(Status.FAILED, Reason.NO_PROVIDER, "the channel is not deployed")
+        )
+    # The first channel that is asked for goes at once, even if the type lists it as a step.
+    if not first and (step := next((each for each in type_.table.escalate if each.channel == channel), None)):
+        return Delivery(channel, DeliveryState(Status.SCHEDULED), step=Step(step.after, Signal(step.unless)))
+
+    # An owner that is asking for the notification has no objection to it yet.
+    candidate = replace(candidate_of(deployment, record, channel), owners=())
+    if record.send_at is None:  # a later send is checked on its day
+        # The worker checks the address anyway. Here it only matters so that a refusal spends no limit.
+        answer = check(deployment, candidate, user, now, quick=not type_.limits)
+        if isinstance(answer, DeliveryState):
+            return Delivery(channel, answer)
+        if isinstance(answer, Go):
+            due_at = max(now, request.not_before or now)
+            return Delivery(channel, DeliveryState(Status.ACCEPTED), due_at=due_at, ticket=ids.random_token())
+    state, due_at = timing.schedule(candidate.timing, user.profile, record.happened_at, record.expires_at)
+    return Delivery(
+        channel, state, due_at=due_at, ticket=ids.random_token() if due_at <= now + LOOKAHEAD else None
+    )
+
+
+def _requested_type(catalog: Catalog, request: Request) -> NotificationType:
+    origin = request.origin
+    if origin.key and not origin.key.may_send(request.type):
+        raise Forbidden("type_not_allowed", f"this key may send only {', '.join(origin.key.types or ())}")
+    type_ = catalog.offered_type(request.type) if origin.is_direct else catalog.type(request.type)
     type_.check_params(request.params)
-    channels = narrowed(type_, request.channels)
-    to = request.to or Addresses()
-    to = replace(to, phone=e164(catalog, to.phone, ("to", "phone")))
-    user = _user(deployment, request)
-    if request.for_digest:
-        _check_digest(type_, user.profile, channels[0])
-    send_at = _send_at(type_, request, user.profile, now)
+    return type_
 
+
+def _addresses(catalog: Catalog, request: Request) -> Addresses:
+    to = request.to or Addresses()
+    return replace(to, phone=e164(catalog, to.phone, ("to", "phone")))
+
+
+def _user(deployment: Deployment, request: Request) -> User:
+    """The user that the origin meant. With a `to`, there need not be a stored one."""
+    user = users.get(request.user_id)
+    if _was_erased(deployment, request, user):
+        raise Invalid(Fault(("userId",), "has been erased"), code="user_erased")
+    if user is None and request.to is None:
+        detail = "there is no such user; create it with PUT /v1/users/{id}, or give an address in `to`"
+        raise Invalid(Fault(("userId",), detail), code="unknown_user")
+    return user or User(Profile(request.user_id))
+
+
+def _was_erased(deployment: Deployment, request: Request, user: User | None) -> bool:
+    """True if the person whom the origin meant is gone, even if someone else has their id by now."""
+    generation, asked_at = request.origin.generation, request.origin.asked_at
+    if generation:
+        return user is None or user.profile.generation != generation
+    if asked_at is None or (user and (user.profile.created_at or asked_at) <= asked_at):
+        return False
+    erased_at = erasures.erased_at(deployment.secrets.root_key(), request.user_id)
+    return erased_at is not None and erased_at >= asked_at
+
+
+def _new_record(
+    deployment: Deployment, catalog: Catalog, request: Request, user: User, id_: str, fingerprint: str
+) -> Notification:
+    now, type_ = clock.now(), catalog.type(request.type)
+    send_at = _send_at(type_, request, user.profile, now)
     secrets = {name: value for name, value in request.params.items() if name in type_.table.secret_params}
-    record = Notification(
+    return Notification(
         id=id_,
         user_id=request.user_id,
         type=type_.name,
-        priority=Priority.BULK if request.part else type_.table.priority,
-        sender=key.sender,
+        priority=type_.table.priority,
+        sender=request.origin.sender,
         catalog_version=catalog.version,
         fingerprint=fingerprint,
         sequence=request.sequence,
@@ -80,114 +148,29 @@ def decide(
         kept_until=(send_at or now) + timedelta(days=deployment.config.deployment.retention_days),
         params={name: value for name, value in request.params.items() if name not in secrets},
         secret_params=secrets,
-        to=to,
+        to=request.to or Addresses(),
         language=request.language,
         deliveries=(),
         history=(),
         generation=user.profile.generation,
-        send_at=send_at,
-        send_at_local=request.send_at_local if send_at else None,
-        carried=request.carried,
-        part=request.part,
-        activity=request.activity,
         name=request.name,
         time_zone=request.time_zone,
-    )
-    user = record.apply_overrides(user)
-    # Steps follow the first channel that is asked for, even if that is a step itself.
-    steps = {step.channel: Step(step.after, Signal(step.unless)) for step in type_.table.escalate}
-    deliveries = tuple(
-        buffering.buffered(deployment, record, type_, request, user.profile, name)
-        or _delivery(deployment, record, type_, user, name, None if name == channels[0] else steps.get(name))
-        for name in channels
-    )
-    at = max(now, request.not_before or now)
-    record = replace(
-        record,
-        deliveries=tuple(replace(d, due_at=at) if d.status is Status.ACCEPTED else d for d in deliveries),
-    )
-    record = replace(record, kept_until=max(record.kept_until, _needed_until(record)))
-    return Decision(replace(record, secret_params={}) if record.is_final else record, type_, user)
-
-
-def _needed_until(record: Notification) -> datetime:
-    """However short the retention, a record outlasts its deliveries and whatever asks after them."""
-    if record.part:  # its campaign would take a missing record for a recipient still to be reached
-        return record.created_at + RETENTION
-    waits = [delivery.buffer.until for delivery in record.deliveries if delivery.buffer]
-    return max([record.expires_at, *waits]) + DEFAULT_LIFETIME + timedelta(days=1)  # a carrier's time too
-
-
-def _delivery(
-    deployment: Deployment,
-    record: Notification,
-    type_: NotificationType,
-    user: User,
-    channel: str,
-    step: Step | None,
-) -> Delivery:
-    now, profile = record.created_at, user.profile
-    if channel not in deployment.config.deployed:
-        return Delivery(
-            channel, DeliveryState(Status.FAILED, Reason.NO_PROVIDER, "the channel is not deployed")
-        )
-    if step:
-        return Delivery(channel, DeliveryState(Status.SCHEDULED), step=step)
-    # For a later send, consent and addresses are left to that day.
-    if record.send_at is None:
-        targets = CHANNELS[channel].targets(user, record.to, type_.table.apps)
-        objection = (
-            consent.objection(
-                type_.topic,
-                channel,
-                profile.preferences,
-                reachable=bool(targets),
-                expires_at=record.expires_at,
-                now=now,
-            )
-            # The worker checks these anyway. Here they only keep what is suppressed from counting.
-            or (not_allowed(deployment.config, user, channel, targets[0]) if type_.limits else None)
-            or (suppression_of(deployment, channel, targets[0], type_.topic) if type_.limits else None)
-            or type_.timing_of(record).on(channel).objection(profile, now)
-        )
-        if objection is None:
-            return Delivery(channel, DeliveryState(Status.ACCEPTED), due_at=now, ticket=ids.random_token())
-        if not isinstance(objection, Wait):
-            return Delivery(channel, objection)
-    state, due_at = timing.scheduled(
-        type_.timing_of(record).on(channel), profile, record.happened_at, record.expires_at
-    )
-    return Delivery(
-        channel, state, due_at=due_at, ticket=ids.random_token() if due_at <= now + LOOKAHEAD else None
+        send_at=send_at,
+        send_at_local=request.send_at_local if send_at else None,
+        owner_data=request.origin.owner_data,
     )
 
 
-def offered_type(catalog: Catalog, name: str) -> NotificationType:
-    if name == digests.TYPE:
-        raise Invalid(Fault(("type",), "only Tidings makes digests"), code="unknown_type")
-    return catalog.type(name)
-
-
-def narrowed(type_: NotificationType, asked: Sequence[str] | None) -> list[str]:
-    offered = type_.channels
-    for position, name in enumerate(asked or ()):
-        if name not in offered:
-            detail = f"{type_.name} is not sent on '{name}'; {likely_fix(name, offered)}"
-            raise Invalid(Fault(("channels", position), detail), code="unknown_channel")
-    return [name for name in offered if asked is None or name in asked]
-
-
-def _check_digest(type_: NotificationType, profile: Profile, channel: str) -> None:
-    if type_.table.digest is None:
-        raise Invalid(Fault(("type",), f"{type_.name} has no [digest]"), code="not_digestible")
-    if channel not in profile.digests:
-        raise Conflicting(
-            "no_schedule", f"the user has no {channel} digest; POST /v1/notifications sends it either way"
-        )
+def _with_deliveries(record: Notification, deliveries: list[Delivery]) -> Notification:
+    """However short the retention, a record outlasts its deliveries and whatever may go in their place."""
+    last_deadline = max([record.expires_at, *(each.buffer.until for each in deliveries if each.buffer)])
+    kept_until = max(record.kept_until, last_deadline + DEFAULT_LIFETIME + timedelta(days=1))
+    record = replace(record, deliveries=tuple(deliveries), kept_until=kept_until)
+    return replace(record, secret_params={}) if record.is_final else record
 
 
 def _send_at(type_: NotificationType, request: Request, profile: Profile, now: datetime) -> datetime | None:
-    """None for now. A time that has passed means now: the sender's clock or queue may be behind."""
+    """When to send, or None for now. A time that has passed means now: the sender's clock may be behind."""
     local = request.send_at_local
     at = instant_of(local, type_.timing.zone(profile)) if local else request.send_at
     if at and at > now + timing.FURTHEST_AHEAD:
@@ -205,17 +188,3 @@ def _deadline(
         raise Invalid(Fault(("expiresAt",), detail), code="already_expired")
     latest = (send_at or now) + type_.lifetime
     return min(asked, latest) if asked else latest
-
-
-def _user(deployment: Deployment, request: Request) -> User:
-    user, known_at = users.get(request.user_id), request.known_at
-    if known_at and (user is None or (user.profile.created_at or known_at) > known_at):
-        erased_at = erasures.erased_at(deployment.secrets.root_key(), request.user_id)
-        if erased_at and erased_at >= known_at:
-            raise Invalid(Fault(("userId",), "has been erased"), code="user_erased")
-    if user and request.wanted_by and not request.wanted_by(user.profile):
-        raise Invalid(Fault(("userId",), "does not want it"), code="not_wanted")
-    if user is None and request.to is None:
-        detail = "there is no such user; create it with PUT /v1/users/{id}, or give an address in `to`"
-        raise Invalid(Fault(("userId",), detail), code="unknown_user")
-    return user or User(Profile(request.user_id))

@@ -24,7 +24,7 @@ def key_reused() -> Invalid:
 
 @dataclass(frozen=True)
 class Repeatable:
-    """A request whose work is safe to do twice, and that has no one record to hold its key."""
+    """The idempotency of a request that makes no single record. Its work must be safe to do twice."""
 
     key_hash: str | None
     fingerprint: str
@@ -32,11 +32,11 @@ class Repeatable:
     kept_for: timedelta = RETENTION
 
     def id(self, prefix: str) -> str:
-        """For what the request makes: the same on a repeat."""
+        """An id for what the request makes. A repeat gets the same one."""
         return prefix + (self.key_hash or secrets.token_urlsafe(16))
 
     def spend(self) -> None:
-        """Call this after the work: a refusal spends no key."""
+        """Mark the key as used. Call this after the work, so that a refused request leaves its key free."""
         if self.key_hash and not self.is_repeat:
             spent_keys.spend(self.key_hash, self.fingerprint, self.kept_for)
 

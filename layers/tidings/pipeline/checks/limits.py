@@ -1,4 +1,7 @@
-"""Counting a notification against its type's and category's limits."""
+"""Counting a notification against its type's and its category's limits.
+
+This is a step after the check, since it writes: only what is about to go may spend a limit.
+"""
 
 from collections.abc import Iterable
 
@@ -18,9 +21,10 @@ from tidings.store import limits as store
 def keys_of(
     deployment: Deployment, record: Notification, type_: NotificationType, user: User, channels: Iterable[str]
 ) -> tuple[str, ...]:
-    """A `to` that is not the user's own counts for its address, so that no user id gets round a limit.
+    """The keys of the counts that a send on these channels adds to. There are none if no limit applies.
 
-    A type shares its category's tally, and so one write takes from all its limits or from none.
+    A `to` that is not the user's own counts for its address, so that no user id gets round a limit.
+    A type shares its category's count, so one write spends from all of its limits or from none.
     """
     whose = set()
     for channel in channels if type_.limits else ():
@@ -33,40 +37,39 @@ def keys_of(
     return tuple(sorted(keyed_hash(deployment.secrets.root_key(), "cap", who, scope) for who in whose))
 
 
-def take(
+def spend(
     keys: tuple[str, ...], record: Notification, type_: NotificationType, profile: Profile
 ) -> DeliveryState | None:
-    """Count it, or say which limit it would break. Safe to repeat."""
+    """Count the notification, or return the limit that it would break. Safe to repeat."""
     now, zone, refusal = clock.now(), type_.timing.zone(profile), None
 
     def change(sends: RecentSends) -> RecentSends | None:
         nonlocal refusal
         refusal = limits.reached(type_.limits, sends, record.id, now, zone)
-        return None if refusal else limits.counting(type_.limits, sends, record.id, type_.name, now)
+        return None if refusal else limits.with_send(type_.limits, sends, record.id, type_.name, now)
 
     for position, key in enumerate(keys):
         store.change(key, change)
         if refusal:
-            give_back(keys[:position], record.id)
+            refund(keys[:position], record.id)
             break
     return refusal
 
 
 def would_refuse(keys: tuple[str, ...], type_: NotificationType, profile: Profile) -> DeliveryState | None:
-    zone = type_.timing.zone(profile)
-    return next(
-        filter(None, (limits.reached(type_.limits, store.get(key), "", clock.now(), zone) for key in keys)),
-        None,
-    )
+    """What `spend` would return, without counting anything."""
+    now, zone = clock.now(), type_.timing.zone(profile)
+    refusals = (limits.reached(type_.limits, store.get(key), "", now, zone) for key in keys)
+    return next(filter(None, refusals), None)
 
 
-def give_back(keys: Iterable[str], notification_id: str) -> None:
+def refund(keys: Iterable[str], notification_id: str) -> None:
+    """Take a notification that was never sent out of these counts."""
+
     def change(sends: RecentSends) -> RecentSends | None:
-        return (
-            {key: entry for key, entry in sends.items() if key != notification_id}
-            if notification_id in sends
-            else None
-        )
+        if notification_id not in sends:
+            return None
+        return {key: entry for key, entry in sends.items() if key != notification_id}
 
     for key in keys:
         store.change(key, change)

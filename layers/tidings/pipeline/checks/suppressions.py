@@ -6,9 +6,7 @@ from functools import partial
 
 from tidings.channels import CHANNELS
 from tidings.deployment import Deployment
-from tidings.domain.consent import Topic, suppressed_by
 from tidings.domain.ids import keyed_hash
-from tidings.domain.notification import DeliveryState
 from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.domain.suppressions import AddressState, Cause, Suppression
 from tidings.domain.users import Addresses, Profile, Target, User
@@ -21,6 +19,8 @@ _KEY_LENGTH = 22
 
 @dataclass(frozen=True)
 class Listed:
+    """A suppression with its id and address, as the API shows it."""
+
     id: str
     channel: str
     address: str
@@ -28,7 +28,10 @@ class Listed:
 
 
 def address_key(deployment: Deployment, channel: str, target: Target) -> str | None:
-    """None for an inbox, or a device, which is deleted when it is dead and so needs no suppression."""
+    """The keyed hash under which an address's suppressions are stored.
+
+    None for an inbox or a device. A dead device is deleted, so it needs no suppression.
+    """
     if not CHANNELS[channel].has_addresses:
         return None
     try:
@@ -38,15 +41,18 @@ def address_key(deployment: Deployment, channel: str, target: Target) -> str | N
     return keyed_hash(deployment.secrets.root_key(), "address", channel, address, length=_KEY_LENGTH)
 
 
-def suppression_of(
-    deployment: Deployment, channel: str, target: Target, topic: Topic
-) -> DeliveryState | None:
-    key = address_key(deployment, channel, target)
-    return suppressed_by(suppressions.get(key).suppressions, topic) if key else None
+def own_address_keys(deployment: Deployment, user: User, channel: str) -> list[str]:
+    """The keys of the addresses in the user's profile on this channel."""
+    targets = CHANNELS[channel].targets(user, Addresses(), ())
+    return [key for target in targets if (key := address_key(deployment, channel, target))]
+
+
+def suppressions_at(key: str) -> tuple[Suppression, ...]:
+    return suppressions.get(key).suppressions
 
 
 def carry_over(deployment: Deployment, before: Profile, after: Profile) -> None:
-    """What a person unsubscribed from, by a link or before an import, stays so when their address changes."""
+    """Copy a person's unsubscribes, made by a link or imported, from their old address to their new one."""
     for name, channel in CHANNELS.items():
         old, new = (channel.targets(User(profile), Addresses(), ()) for profile in (before, after))
         if not (old and new and channel.has_addresses) or old == new:
@@ -61,6 +67,8 @@ def carry_over(deployment: Deployment, before: Profile, after: Profile) -> None:
 def add(
     deployment: Deployment, channel: str, address: str, new: Suppression, *, store: bool = True
 ) -> Listed:
+    """Suppress an address. With `store=False` it only gives the answer again, for a repeated request."""
+
     def spelt(region: str | None) -> str:
         try:
             return CHANNELS[channel].address(address, region)

@@ -1,6 +1,5 @@
-"""One attempt at a claimed delivery, in two steps: all that can fail safely, then the provider calls."""
+"""The second half of an attempt: calling the provider, and acting on its answer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -8,128 +7,60 @@ from typing import Any
 from tidings import clock
 from tidings.channels import CHANNELS
 from tidings.deployment import Deployment
-from tidings.domain.notification import Delivery, DeliveryState, Notification
+from tidings.domain.notification import Delivery, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
 from tidings.domain.retry import MAX_ATTEMPTS, exponential_backoff, wait_after
 from tidings.domain.statuses import Reason
 from tidings.domain.suppressions import Cause, Suppression
 from tidings.log import log_error
+from tidings.pipeline.catalogs import type_of
 from tidings.pipeline.deliver import captures
-from tidings.pipeline.deliver.failover import Route, Router
-from tidings.pipeline.deliver.recheck import Cleared, clear
-from tidings.providers.base import Message, Provider
+from tidings.pipeline.deliver.prepare import Call
+from tidings.providers.base import Provider
 from tidings.store import devices, suppressions
 
 
 @dataclass(frozen=True)
-class Call:
-    message: Message[Any]
-    provider: Provider[Any, Any] | None
-    secret: str | None
-    router: Router | None = None  # without one, no breaker hears of the outcome
-    route: Route | Wait | None = None
-    address_key: str | None = None
-    masking: captures.Masking | None = None
+class RetryPlan:
+    """What follows if the coming attempt fails."""
+
+    wait: timedelta | None  # before the next attempt; None if this is the last
+    uncounted_wait: timedelta  # the wait instead, if the failure does not count as an attempt
+    resends: bool  # an unknown outcome is answered with one more send
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What the type says should follow if the coming attempt fails."""
-
-    wait: timedelta | None  # None if it is the last
-    uncounted_wait: timedelta
-    resends: bool
-
-
-def terms(deployment: Deployment, record: Notification, delivery: Delivery) -> Terms:
-    type_ = deployment.pinned_catalog(record.catalog_version).type(record.type)
+def retry_plan(deployment: Deployment, record: Notification, delivery: Delivery) -> RetryPlan:
+    type_ = type_of(deployment, record)
     # The type's cap and the project's policy see only the attempts that count.
     wait = wait_after(delivery.attempts - delivery.uncounted + 1, type_.retry, deployment.retry_policy)
     slower = exponential_backoff(min(delivery.attempts + 1, MAX_ATTEMPTS), type_.retry)
     resends = type_.resends(record.priority) or CHANNELS[delivery.channel].is_silent
-    return Terms(wait, timedelta(seconds=max(1, round(slower.total_seconds()))), resends)
+    return RetryPlan(wait, timedelta(seconds=max(1, round(slower.total_seconds()))), resends)
 
 
-def prepare(
-    deployment: Deployment,
-    record: Notification,
-    delivery: Delivery,
-    seconds_left: Callable[[], float],
-    batch: int = 1,
-) -> list[Call] | Wait | DeliveryState:
-    """The calls to make, why to wait, or how the delivery ends. Nothing is sent if this raises."""
-    cleared = clear(deployment, record, delivery)
-    if not isinstance(cleared, Cleared):
-        return cleared
-    type_, targets, content, now = cleared.type_, cleared.targets, cleared.content, clock.now()
-    router = Router(deployment, record, delivery, batch, type_.table.providers.get(delivery.channel, ()))
-    routes = [router.route(target) for target in targets]
-    waits = [route for route in routes if isinstance(route, Wait)]
-    if len(waits) == len(routes):
-        return _soonest(waits)
-    message = Message(
-        record.id,
-        record.user_id,
-        delivery.attempts + 1,
-        record.priority,
-        targets[0],
-        content,
-        now,
-        record.expires_at,
-        seconds_left,
-        configuration_set=deployment.resources.configuration_set,
-        about={"type": record.type, **(record.activity or {})},
-        may_be_resent=type_.resends(record.priority),
-        channel=delivery.channel,
-    )
-    return [
-        _call(router, route, replace(message, target=target), cleared)
-        for target, route in zip(targets, routes, strict=True)
-    ]
-
-
-def make(deployment: Deployment, call: Call) -> Result:
-    """Never raises: whatever happens from here on must reach the record."""
+def make_call(deployment: Deployment, call: Call) -> Result:
+    """Call the provider. Never raises: whatever happens from here on must reach the record."""
     route, device = call.route, call.message.target.device
     device_id = device.id if device else None
-    if isinstance(route, Wait):  # this device's turn comes after the others have had theirs
+    if isinstance(route, Wait):  # this device's provider must wait, though another device's need not
         verdict = Verdict.THROTTLED if route.reason is Reason.THROTTLED else Verdict.RETRY
         return Result(Outcome(verdict, route.detail), None, device_id, uncounted=True, reroute_at=clock.now())
-    if (provider := call.provider) is None:
+    if route is None:
         detail = f"{device.service} for app {device.app}" if device else None
         return Result(Outcome(Verdict.NO_PROVIDER, detail), None, device_id)
 
-    outcome = _outcome(provider, call)
-    if call.router and outcome.verdict is Verdict.OK and deployment.config.captures(provider.name):
+    provider = route.provider
+    outcome = _send(provider, call)
+    if outcome.verdict is Verdict.OK and deployment.config.captures(provider.name):
         outcome = captures.keep(deployment, call.router.record, provider, call.message, call.masking)
     try:
-        outcome = _heeded(deployment, provider.name, call, outcome)
-    except Exception as error:  # the next message to it will get the same answer
+        outcome = _act_on(deployment, provider.name, call, outcome)
+    except Exception as error:  # the next message to that address will get the same answer
         log_error("answer not acted on", error, notification_id=call.message.notification_id)
-    if call.router and route:
-        return call.router.judged(route, outcome, device_id)
-    return Result(outcome, provider.name, device_id)
+    return call.router.report(route, outcome, device_id)
 
 
-def _soonest(waits: list[Wait]) -> Wait:
-    if timed := [wait for wait in waits if wait.gate is None]:
-        return min(timed, key=lambda wait: wait.until)
-    names = {name for wait in waits for name in (wait.gate or "").split(",")}
-    return replace(waits[0], gate=",".join(sorted(names)))
-
-
-def _call(router: Router, route: Route | Wait | None, message: Message[Any], cleared: Cleared) -> Call:
-    key = cleared.address_key
-    if not isinstance(route, Route):
-        return Call(message, None, "", router, route, key)
-    deployment, provider = router.deployment, route.provider
-    if url := deployment.resources.url:
-        message = replace(message, callback_url=f"{url}/v1/provider-events/{provider.name}")
-    secret = deployment.secrets.get(provider.name) if provider.needs_secret else ""
-    return Call(message, provider, secret, router, route, key, cleared.masking)
-
-
-def _outcome(provider: Provider[Any, Any], call: Call) -> Outcome:
+def _send(provider: Provider[Any, Any], call: Call) -> Outcome:
     if call.secret is None:
         return Outcome(Verdict.MISCONFIGURED, f"no secret; run `tidings secret set {provider.name}`")
     try:
@@ -139,8 +70,8 @@ def _outcome(provider: Provider[Any, Any], call: Call) -> Outcome:
         return Outcome(Verdict.UNKNOWN, type(error).__name__)
 
 
-def _heeded(deployment: Deployment, name: str, call: Call, outcome: Outcome) -> Outcome:
-    """Act on what the answer says of the secret or the address."""
+def _act_on(deployment: Deployment, name: str, call: Call, outcome: Outcome) -> Outcome:
+    """Reload a refused secret, delete a dead device, or suppress a dead address, as the outcome calls for."""
     device, verdict = call.message.target.device, outcome.verdict
     if verdict is Verdict.MISCONFIGURED and call.secret and not outcome.local:
         deployment.secrets.forget(name)

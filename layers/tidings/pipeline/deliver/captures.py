@@ -15,19 +15,18 @@ from tidings.store import captures
 from tidings.store.captures import Captured
 from tidings.store.table import StoreError
 
-Masking = Callable[[], Content]  # renders the message again, with stars for its secret parameters
-
 
 def keep(
     deployment: Deployment,
     record: Notification,
     provider: Provider[Any, Any],
     message: Message[Any],
-    masking: Masking | None,
+    masking: Callable[[], Content] | None,
 ) -> Outcome:
+    """Store the message. `masking` renders it with stars for its secret parameters, if it has any."""
     try:
         content = (masking() if masking and not provider.settings.show_secrets else message.content).as_json()
-    except RenderError:  # the template does sums with a secret
+    except RenderError:  # the template computes with a secret, and cannot with stars
         content = None
     device, channel = message.target.device, message.channel
     position = (
@@ -50,5 +49,5 @@ def newest(deployment: Deployment, user_id: str | None, before: str | None = Non
 
 
 def user_key(deployment: Deployment, user_id: str) -> str:
-    """Where the index lists what was captured for them."""
+    """The key under which the index lists what was captured for this user."""
     return captures.PREFIX + keyed_hash(deployment.secrets.root_key(), "captured", user_id)

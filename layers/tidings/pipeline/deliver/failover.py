@@ -1,17 +1,16 @@
-"""Which provider takes a message now, if any, and what each call tells of that provider's health."""
+"""Choosing the provider for a message, and keeping each provider's breaker up to date."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain import breaker as rules
-from tidings.domain import campaigns
 from tidings.domain.breaker import Breaker
 from tidings.domain.lanes import Priority
-from tidings.domain.notification import RETENTION, Delivery, Notification
+from tidings.domain.notification import Delivery, Notification
 from tidings.domain.outcomes import Outcome, Result, Verdict, Wait
 from tidings.domain.problems import Unavailable
 from tidings.domain.statuses import Reason
@@ -23,7 +22,7 @@ from tidings.providers.base import Provider
 from tidings.store.notifications import CLOCK_SKEW
 from tidings.store.table import StoreError
 
-_LOOK_AGAIN = timedelta(seconds=5)
+_RETRY_BEHIND_BREAKER = timedelta(seconds=5)
 
 AnyProvider = Provider[Any, Any]
 
@@ -31,8 +30,8 @@ AnyProvider = Provider[Any, Any]
 @dataclass(frozen=True)
 class Route:
     provider: AnyProvider
-    probe: bool
-    others: Sequence[AnyProvider]
+    probe: bool  # its breaker is open, and this call tests whether it has recovered
+    others: Sequence[AnyProvider]  # those that the message could fail over to
 
 
 @dataclass(frozen=True)
@@ -44,29 +43,32 @@ class Router:
     own: Sequence[str] = ()  # the providers that its type asks for
 
     def route(self, target: Target) -> Route | Wait | None:
-        """None if no provider serves this target. A route has its token, and its probe if it is one."""
+        """The provider to call now, or why to wait. None if no provider serves this target.
+
+        A Route has already taken its token from the provider's rate, and has won the probe if it is one.
+        """
         providers = self.deployment.providers_for(self.delivery.channel, target, self.own)
-        if self.record.priority is Priority.BULK:  # a campaign must not swamp the backup that codes rely on
+        if self.record.priority is Priority.BULK:  # bulk must not swamp the backup that codes rely on
             providers = providers[:1]
         urgent = self.record.priority is Priority.URGENT
         waits: list[Wait] = []
         for provider in sorted(providers, key=lambda each: each.name in self.delivery.backoffs):
             others = [other for other in providers if other is not provider]
             eager = urgent and all(self._breaker(other).opened_at for other in others)
-            wait = self._barred(provider, eager)
-            if wait is None and (wait := self._without_token(provider)) and not urgent:
+            wait = self._must_wait(provider, eager)
+            if wait is None and (wait := self._wait_for_token(provider)) and not urgent:
                 return wait
             probe = self._breaker(provider).opened_at is not None
-            if wait is None and (not probe or self._won_probe(provider, eager)):
+            if wait is None and (not probe or self._claim_probe(provider, eager)):
                 return Route(provider, probe, others)
             waits.append(wait or self._behind_breaker(provider))
         if timed := [wait for wait in waits if wait.gate is None]:
             return min(timed, key=lambda wait: wait.until)
         return replace(waits[0], gate=",".join(p.name for p in providers)) if waits else None
 
-    def judged(self, route: Route, outcome: Outcome, device_id: str | None) -> Result:
-        """Tells the breaker, and works out what a failure costs the delivery."""
-        breaker, now = self._reported(route, outcome), clock.now()
+    def report(self, route: Route, outcome: Outcome, device_id: str | None) -> Result:
+        """Report the outcome to the provider's breaker, and work out when and where a failure is retried."""
+        breaker, now = self._update_breaker(route, outcome), clock.now()
         usable = [other.name for other in route.others if self._breaker(other).opened_at is None]
         untried = any(name not in self.delivery.backoffs for name in usable)
         is_open = breaker.opened_at is not None and not outcome.local
@@ -80,12 +82,12 @@ class Router:
             reroute_at=now if is_open else min(ready, default=None),
         )
 
-    def _reported(self, route: Route, outcome: Outcome) -> Breaker:
+    def _update_breaker(self, route: Route, outcome: Outcome) -> Breaker:
         name, breakers, metrics = route.provider.name, self.deployment.breakers, self.deployment.metrics
         outage, suspect = False, None
         if rules.is_provider_failure(outcome):
             failed = breakers.failed(name, self.record.id)
-            # Once only: if it fails again after others have gone, the fault is its own.
+            # A bulk delivery can open the breaker alone, but only once: after that the fault is its own.
             bulk = self.record.priority is Priority.BULK and not self.delivery.uncounted
             # A bulk delivery's own failures count on whichever instances they happened.
             own = self.delivery.attempts + 1 if bulk else 0
@@ -112,7 +114,8 @@ class Router:
             logger.info("breaker closed", extra=about)
         return after
 
-    def _barred(self, provider: AnyProvider, eager: bool) -> Wait | None:
+    def _must_wait(self, provider: AnyProvider, eager: bool) -> Wait | None:
+        """The wait for an open breaker, for a pause that the provider asked for, or for a backoff."""
         breaker, soon = self._breaker(provider), clock.now() + CLOCK_SKEW
         if not breaker.may_probe(self.record.id, soon, eager=eager):
             return self._behind_breaker(provider)
@@ -126,9 +129,9 @@ class Router:
     def _behind_breaker(self, provider: AnyProvider) -> Wait:
         cause, last = self._breaker(provider).cause, self.delivery.state
         detail = last.detail if last.reason is cause else f"the breaker of {provider.name} is open"
-        return Wait(clock.now() + _LOOK_AGAIN, cause, detail, gate=provider.name)
+        return Wait(clock.now() + _RETRY_BEHIND_BREAKER, cause, detail, gate=provider.name)
 
-    def _without_token(self, provider: AnyProvider) -> Wait | None:
+    def _wait_for_token(self, provider: AnyProvider) -> Wait | None:
         if (per_second := provider.settings.rate_per_second) is None:
             return None
         name, priority = f"provider#{provider.name}", self.record.priority
@@ -141,7 +144,7 @@ class Router:
             return None
         return Wait(place, Reason.THROTTLED, f"rate_per_second of {provider.name}") if place else None
 
-    def _won_probe(self, provider: AnyProvider, eager: bool) -> bool:
+    def _claim_probe(self, provider: AnyProvider, eager: bool) -> bool:
         won = False
 
         def take(breaker: Breaker) -> Breaker:
@@ -159,15 +162,3 @@ class Router:
 
     def _breaker(self, provider: AnyProvider) -> Breaker:
         return self.deployment.breakers.get(provider.name)
-
-
-def next_probe(deployment: Deployment, gate: str) -> datetime | None:
-    """None if the gate is open: a provider behind it is taking messages, or is no longer deployed."""
-    if gate.startswith(campaigns.GATE):  # no probe opens a pause
-        campaign = deployment.campaigns.recent(gate.removeprefix(campaigns.GATE))
-        return clock.now() + RETENTION if campaign and campaign.paused else None
-    names = gate.split(",")
-    times = [deployment.breakers.get(name).next_probe() for name in names]
-    if None in times or not set(names) <= set(deployment.config.used_providers):
-        return None
-    return min(filter(None, times))

@@ -1,4 +1,4 @@
-"""A lane's worker: claim, check again, render, send, record."""
+"""A lane's worker: claim a delivery, prepare it, call the provider, and store the outcome."""
 
 import random
 import time
@@ -20,6 +20,7 @@ from tidings.log import logger
 from tidings.parallel import in_parallel
 from tidings.pipeline import effects
 from tidings.pipeline.deliver import attempt
+from tidings.pipeline.deliver.prepare import prepare
 from tidings.providers.base import CONNECT_TIMEOUT, REPLY_TIMEOUT
 from tidings.store.table import StoreError
 
@@ -61,10 +62,11 @@ class Worker:
         return delivery.lease_until or delivery.due_at if delivery else None
 
     def _turn(self) -> tuple[Delivery | None, bool]:
+        """Claim and attempt the delivery. Returns it as it is afterwards, and whether the claim was won."""
         token, channel = ids.random_token(), self.job.lane.channel
         # The lease outlasts the invocation, so whoever finds it expired knows that its holder is dead.
         lease_until = clock.now() + self.time_left() + _LEASE_MARGIN
-        record = self._insisting(lambda: self.deployment.notifications.claim(self.job, token, lease_until))
+        record = self._with_retries(lambda: self.deployment.notifications.claim(self.job, token, lease_until))
         delivery = record.delivery(channel) if record else None
         if record is None or delivery is None:
             return None, False
@@ -78,64 +80,64 @@ class Worker:
 
     def _attempt(self, record: Notification, delivery: Delivery) -> Notification:
         try:
-            terms = attempt.terms(self.deployment, record, delivery)
-            plan = attempt.prepare(self.deployment, record, delivery, self._seconds_to_send, self.batch)
+            retry = attempt.retry_plan(self.deployment, record, delivery)
+            plan = prepare(self.deployment, record, delivery, self._seconds_to_send, self.batch)
             self._need_time()
         except Exception as error:
-            self._settle(record, delivery, self._handed_back(type(error).__name__))
+            self._settle(record, delivery, self._after_error(type(error).__name__))
             raise
         if isinstance(plan, DeliveryState):
             end = plan
             return self._settle(record, delivery, lambda r, d, now: attempts.end_delivery(r, d, end, now))
         if isinstance(plan, Wait):
-            return self._settle(record, delivery, self._waiting(plan))
-        results = in_parallel(lambda call: attempt.make(self.deployment, call), plan)
-        record = self._settle(record, delivery, self._attempted(results, terms, plan[0].address_key))
+            return self._settle(record, delivery, self._after_wait(plan))
+        results = in_parallel(lambda call: attempt.make_call(self.deployment, call), plan)
+        record = self._settle(record, delivery, self._after_attempt(results, retry, plan[0].address_key))
         if record.priority is Priority.URGENT and not delivery.sent_at:
-            self._note_latency(record)
+            self._measure_latency(record)
         return record
 
-    def _note_latency(self, record: Notification) -> None:
-        """One that was scheduled, such as an escalation step, was meant to wait."""
+    def _measure_latency(self, record: Notification) -> None:
+        """Measure from accept to send, unless the delivery was meant to wait, as an escalation step is."""
         channel = self.job.lane.channel
         delivery = record.delivery(channel)
         waited = any(e.channel == channel and e.state.status is Status.SCHEDULED for e in record.history)
         if delivery and delivery.sent_at and not waited:
             self.deployment.metrics.time(URGENT_LATENCY, delivery.sent_at - record.created_at)
 
-    def _attempted(
-        self, results: Sequence[Result], terms: attempt.Terms, address_key: str | None
+    def _after_attempt(
+        self, results: Sequence[Result], retry: attempt.RetryPlan, address_key: str | None
     ) -> Transition:
         def transition(record: Notification, delivery: Delivery, now: datetime) -> Notification:
-            delivery = replace(self._carried(delivery), address_key=address_key or delivery.address_key)
+            delivery = replace(self._with_ticket(delivery), address_key=address_key or delivery.address_key)
             return attempts.after_attempt(
                 record,
                 delivery,
                 results,
-                terms.wait,
+                retry.wait,
                 now,
-                resends=terms.resends,
-                uncounted_wait=terms.uncounted_wait,
+                resends=retry.resends,
+                uncounted_wait=retry.uncounted_wait,
             )
 
         return transition
 
-    def _waiting(self, wait: Wait) -> Transition:
-        # Behind a gate it would wait for the tick, so an urgent one keeps looking for a while.
+    def _after_wait(self, wait: Wait) -> Transition:
+        # Only the tick opens a gate, so an urgent delivery keeps its message and tries again for a while.
         if self.job.lane.priority is Priority.URGENT and self.receives < _RECEIVES_TO_WAIT:
             wait = replace(wait, gate=None)
-        return lambda record, delivery, now: attempts.postpone(record, self._carried(delivery), wait, now)
+        return lambda record, delivery, now: attempts.postpone(record, self._with_ticket(delivery), wait, now)
 
-    def _carried(self, delivery: Delivery) -> Delivery:
-        """Waiting spends receives, so a message is given up before it can be taken for poison."""
+    def _with_ticket(self, delivery: Delivery) -> Delivery:
+        """The delivery keeps this queue message, unless SQS is close to moving it to the dead letters."""
         return replace(delivery, ticket=self.job.ticket if self.receives < _RECEIVES_TO_WAIT else None)
 
-    def _handed_back(self, cause: str) -> Transition:
-        """No provider was called, so a fault of ours must not pass for an unknown outcome."""
+    def _after_error(self, cause: str) -> Transition:
+        """Release the claim after an error of ours. No provider was called, so the outcome is not unknown."""
 
         def transition(record: Notification, delivery: Delivery, now: datetime) -> Notification:
             if self.receives < MAX_RECEIVES:
-                return attempts.released(record, delivery, now + pause_after_error(self.receives))
+                return attempts.release_claim(record, delivery, now + pause_after_error(self.receives))
             crashed = attempts.end_delivery(
                 record, delivery, DeliveryState(Status.FAILED, Reason.CRASHED, cause), now
             )
@@ -146,12 +148,12 @@ class Worker:
 
     def _take_over(self, record: Notification, delivery: Delivery) -> Notification:
         """The last worker died holding the claim, perhaps after the provider had taken the message."""
-        terms = attempt.terms(self.deployment, record, delivery)
+        retry = attempt.retry_plan(self.deployment, record, delivery)
         results = [Result(Outcome(Verdict.UNKNOWN, "the worker did not report back"))]
-        return self._settle(record, delivery, self._attempted(results, terms, None))
+        return self._settle(record, delivery, self._after_attempt(results, retry, None))
 
     def _settle(self, record: Notification, claimed: Delivery, transition: Transition) -> Notification:
-        """Apply the transition for as long as the record still shows the claim."""
+        """Store the transition, provided that the record still shows the claim."""
 
         def change(record: Notification) -> Notification | None:
             delivery = record.delivery(claimed.channel)
@@ -159,14 +161,14 @@ class Worker:
                 return None
             return transition(record, delivery, clock.now())
 
-        after = self._insisting(lambda: self.deployment.notifications.change(record, change))
+        after = self._with_retries(lambda: self.deployment.notifications.change(record, change))
         if settled := after.delivery(claimed.channel):
             fields = {"notification_id": after.id, "channel": settled.channel, "attempts": settled.attempts}
             logger.info(settled.status.value, extra={**fields, "reason": settled.state.reason})
         return after
 
-    def _insisting(self, write: Callable[[], T]) -> T:
-        """Keep at it while the invocation lasts: a claim left standing becomes an unknown outcome."""
+    def _with_retries(self, write: Callable[[], T]) -> T:
+        """Retry the write while the invocation lasts: a claim that is left becomes an unknown outcome."""
         pause = 0.05
         while True:
             try:

@@ -1,0 +1,68 @@
+"""A campaign's say in the pipeline: its notifications go as bulk, at its pace, and stop when it does."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.campaigns import Campaign, CampaignSlot
+from tidings.domain.lanes import Priority
+from tidings.domain.notification import CANCELLED, RETENTION, DeliveryState, Notification
+from tidings.domain.outcomes import Wait
+from tidings.domain.tasks import Task
+from tidings.domain.timing import Timing
+from tidings.features.campaigns.tasks import chunk_task
+from tidings.pipeline.owners import Change, Owner
+from tidings.store import campaigns as store
+from tidings.store import waiting
+
+
+class CampaignOwner(Owner):
+    to_is_the_user = True  # an audience's row may give another address for a stored user
+
+    def adopt(self) -> Notification:
+        # However short the retention: the campaign would take a missing record for someone still to reach.
+        kept_until = max(self.record.kept_until, self.record.created_at + RETENTION)
+        return replace(self.record, priority=Priority.BULK, kept_until=kept_until)
+
+    def veto(self) -> DeliveryState | None:
+        return CANCELLED if (campaign := self._campaign) and campaign.cancelled else None
+
+    def hold(self, now: datetime) -> Wait | None:
+        return campaign.hold(self._slot.position, now) if (campaign := self._campaign) else None
+
+    def timing(self, timing: Timing) -> Timing:
+        return replace(timing, spread=self._slot.spread)
+
+    def tasks_to_wake(self, change: Change) -> Iterator[tuple[Task, datetime]]:
+        if change is Change.REPLAYED and (campaign := self._campaign):  # its chunk must be counted again
+            yield chunk_task(campaign, self._slot.position), clock.now()
+
+    @classmethod
+    def is_gate_closed(cls, deployment: Deployment, key: str) -> bool:
+        campaign = deployment.campaigns.recent(key)
+        return campaign is not None and campaign.paused
+
+    @classmethod
+    def pages_to_replay(
+        cls, deployment: Deployment, key: str, cursor: str | None
+    ) -> Iterator[tuple[str, list[Notification]]]:
+        if (campaign := deployment.campaigns.get(key)) is None:
+            return
+        for chunk in store.chunks(campaign, int(cursor or 0)):
+            if chunk.has_failures or not chunk.final:
+                yield (
+                    str(chunk.start + 1),
+                    deployment.notifications.get_many(waiting.members(key, chunk.start)),
+                )
+
+    @property
+    def _slot(self) -> CampaignSlot:
+        slot = self.record.data(CampaignSlot)
+        assert slot, "only a record with a slot has this owner"
+        return slot
+
+    @property
+    def _campaign(self) -> Campaign | None:
+        return self.deployment.campaigns.recent(self._slot.campaign_id)

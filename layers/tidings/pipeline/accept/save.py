@@ -1,0 +1,71 @@
+"""Writing a new record, with the limits that it spends and the start of its history."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tidings import clock
+from tidings.channels import SILENT_CHANNELS
+from tidings.deployment import Deployment
+from tidings.domain import ids
+from tidings.domain.escalation import time_escalations
+from tidings.domain.notification import (
+    MAX_HISTORY,
+    Delivery,
+    DeliveryState,
+    Event,
+    Notification,
+    OutboundEvent,
+)
+from tidings.pipeline.accept.decide import Decision, going_now
+from tidings.pipeline.checks import limits
+from tidings.project.events import DUPLICATE
+
+
+def save_record(deployment: Deployment, decision: Decision, *, may_be_a_repeat: bool) -> Notification:
+    """Store the record unless its id is taken. Returns whichever record has the id afterwards."""
+    record, type_, user = decision.record, decision.type, decision.user
+    going = going_now(deployment, record, user)
+    if keys := limits.keys_of(deployment, record, type_, user, (delivery.channel for delivery in going)):
+        if may_be_a_repeat and (first := deployment.notifications.get(record.id)):
+            return first
+        refusal = limits.spend(keys, record, type_, user.profile)
+        record = refused(record, going, refusal) if refusal else replace(record, limit_keys=keys)
+    try:
+        return deployment.notifications.create(_started(record))
+    except Exception:
+        # Without a key the caller's repeat will count as another. The put may have gone through, though.
+        if record.limit_keys and not may_be_a_repeat and deployment.notifications.get(record.id) is None:
+            limits.refund(record.limit_keys, record.id)
+        raise
+
+
+def save_repeat(deployment: Deployment, record: Notification) -> Notification:
+    """Add a `duplicate` event for the listeners, if any of them wants it."""
+    duplicate = OutboundEvent(ids.random_token(), clock.now(), DUPLICATE)
+    if not deployment.fanout.is_wanted(record, duplicate):
+        return record
+    # While the listeners' queues are down, a caller in a loop must not grow the record without end.
+    return deployment.notifications.change(
+        record,
+        lambda old: replace(old, new_events=(duplicate,)) if len(old.pending_events) < MAX_HISTORY else None,
+    )
+
+
+def refused(record: Notification, deliveries: Iterable[Delivery], end: DeliveryState) -> Notification:
+    """A record that is not stored yet, with these deliveries ended."""
+    for delivery in deliveries:
+        record = record.with_delivery(replace(delivery, state=end, due_at=None, ticket=None))
+    return record
+
+
+def _started(record: Notification) -> Notification:
+    """The record with each delivery's first event, and its escalation steps timed."""
+    for delivery in record.deliveries:
+        record = record.with_event(Event(record.created_at, delivery.channel, delivery.state))
+    record = time_escalations(record, record.created_at, SILENT_CHANNELS)
+    for delivery in record.deliveries:
+        if (
+            delivery.step and delivery.due_at == record.created_at
+        ):  # due at once, so it is queued with the rest
+            record = record.with_delivery(replace(delivery, ticket=ids.random_token()))
+    return record

@@ -1,0 +1,147 @@
+"""The one check: may this delivery go now, and if not, why, or when?
+
+Accept, the worker and explain ask it, and so do owners for each delivery that they send as part of
+another. A new reason not to send belongs here and nowhere else. The check writes nothing. Its reads are
+consistent, and one that fails raises: a read that failed is not consent.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tidings.channels import CHANNELS
+from tidings.deployment import Deployment
+from tidings.domain import consent
+from tidings.domain.consent import Topic
+from tidings.domain.notification import CANCELLED, ERASED, EXPIRED, DeliveryState, Notification
+from tidings.domain.outcomes import Wait
+from tidings.domain.statuses import Reason, Status, is_final
+from tidings.domain.suppressions import Cause, Suppression
+from tidings.domain.timing import ANY_TIME, Timing
+from tidings.domain.users import DEFAULT_APP, Addresses, Profile, Target, User
+from tidings.pipeline.catalogs import type_of
+from tidings.pipeline.checks.allow_list import not_allowed
+from tidings.pipeline.checks.suppressions import address_key, own_address_keys, suppressions_at
+from tidings.pipeline.owners import Owner, owners_of, timing_of
+from tidings.store import erasures, users
+
+ReadSuppressions = Callable[[str], Sequence[Suppression]]  # by the key of an address
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What the check needs to know of a delivery. `candidate_of` makes one from a record."""
+
+    channel: str
+    topic: Topic
+    deadline: datetime | None = None
+    cancelled: bool = False
+    to: Addresses = field(default_factory=Addresses)
+    apps: Sequence[str] = (DEFAULT_APP,)
+    finished_devices: frozenset[str] = frozenset()  # a retry leaves these out
+    timing: Timing = ANY_TIME
+    owners: Sequence[Owner] = ()
+
+
+@dataclass(frozen=True)
+class Go:
+    """The delivery may go now: to this user, at these places."""
+
+    user: User
+    targets: list[Target]
+
+
+def check(
+    deployment: Deployment,
+    candidate: Candidate,
+    user: User | None,
+    now: datetime,
+    *,
+    quick: bool = False,
+    read: ReadSuppressions = suppressions_at,
+) -> Go | Wait | DeliveryState:
+    """Go, a Wait that says until when, or the state in which the delivery ends unsent.
+
+    `user` is None once they have been erased. Every reason to end comes before any reason to wait, so a
+    Wait means that only the time is wrong. `quick` skips the rules about the address, which cost a read;
+    it is for a caller that does not send.
+    """
+    if user is None:
+        return ERASED
+    if candidate.cancelled:
+        return CANCELLED
+    if candidate.deadline and now >= candidate.deadline:
+        return EXPIRED
+    for owner in candidate.owners:
+        if veto := owner.veto():
+            return veto
+    if setting := consent.opt_out(user.profile.preferences, candidate.topic, candidate.channel):
+        return DeliveryState(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
+    if not (targets := _targets(candidate, user)):
+        return DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
+    if not quick and (refusal := _address_refusal(deployment, candidate, user, targets[0], read)):
+        return refusal
+    for owner in candidate.owners:
+        if hold := owner.hold(now):
+            return hold
+    return candidate.timing.hold_or_drop(user.profile, now) or Go(user, targets)
+
+
+def candidate_of(deployment: Deployment, record: Notification, channel: str) -> Candidate:
+    """The record's delivery on this channel, which need not exist yet.
+
+    A delivery that was buffered has the buffer's deadline, and keeps no hours of its own.
+    """
+    type_, delivery = type_of(deployment, record), record.delivery(channel)
+    buffer, devices = (delivery.buffer, delivery.devices) if delivery else (None, {})
+    return Candidate(
+        channel,
+        type_.topic,
+        deadline=buffer.until if buffer else record.expires_at,
+        cancelled=record.cancelled,
+        to=record.to,
+        apps=type_.table.apps,
+        finished_devices=frozenset(key for key, state in devices.items() if is_final(state.status)),
+        timing=ANY_TIME if buffer else timing_of(deployment, record).on(channel),
+        owners=owners_of(deployment, record),
+    )
+
+
+def user_of(deployment: Deployment, record: Notification) -> User | None:
+    """The record's user as they are now. None if they have been erased, whoever has their id since."""
+    if record.is_stub:
+        return None
+    user = users.get(record.user_id)
+    if record.generation is None:  # they had no profile, so only the time of an erasure can tell
+        erased_at = erasures.erased_at(deployment.secrets.root_key(), record.user_id)
+        if erased_at and erased_at > record.created_at:
+            return None
+    elif user is None or user.profile.generation != record.generation:
+        return None
+    return record.apply_overrides(user or User(Profile(record.user_id)))
+
+
+def _targets(candidate: Candidate, user: User) -> list[Target]:
+    targets = CHANNELS[candidate.channel].targets(user, candidate.to, candidate.apps)
+    return [each for each in targets if not (each.device and each.device.id in candidate.finished_devices)]
+
+
+def _address_refusal(
+    deployment: Deployment, candidate: Candidate, user: User, target: Target, read: ReadSuppressions
+) -> DeliveryState | None:
+    """Why nothing of this topic may go to the target: the deployment's allow-list, or a suppression."""
+    channel = candidate.channel
+    if refusal := not_allowed(deployment.config, user, channel, target):
+        return refusal
+    if (key := address_key(deployment, channel, target)) is None:
+        return None
+    if refusal := consent.suppressed_by(read(key), candidate.topic):
+        return refusal
+    if not any(owner.to_is_the_user for owner in candidate.owners):
+        return None
+    # A second address must not undo what the person chose at their own. A bounce there is no choice.
+    own_keys = own_address_keys(deployment, user, channel)
+    choices = [
+        each for own in own_keys if own != key for each in read(own) if each.cause is not Cause.BOUNCED
+    ]
+    return consent.suppressed_by(choices, candidate.topic)

@@ -1,0 +1,63 @@
+"""Rendering a delivery that has passed the check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from tidings.catalog.render import Rendering
+from tidings.channels.base import Content, RenderError
+from tidings.deployment import Deployment
+from tidings.domain.json_values import JsonObject
+from tidings.domain.links import Link, token_of
+from tidings.domain.notification import DeliveryState, Notification
+from tidings.domain.statuses import Reason, Status
+from tidings.domain.users import User
+from tidings.pipeline.catalogs import type_of
+from tidings.pipeline.checks.suppressions import own_address_keys
+from tidings.pipeline.owners import owners_of
+
+Masking = Callable[[], Content]  # renders the message again, with stars for its secret parameters
+
+
+@dataclass(frozen=True)
+class Rendered:
+    content: Content
+    masking: Masking | None  # None if it has no secret parameters
+
+
+def render(
+    deployment: Deployment, record: Notification, user: User, channel: str, address_key: str | None
+) -> Rendered | DeliveryState:
+    """The message, or the delivery's end if a template fails or its owner finds nothing left to say."""
+    catalog = deployment.pinned_catalog(record.catalog_version)
+    link = _unsubscribe_url(deployment, record, user, channel, address_key) if address_key else None
+
+    def content_of(version: Notification) -> Content:
+        return Rendering.of_record(catalog, version, user.profile, link).content(channel)
+
+    try:
+        offers = (owner.content(user, channel, content_of) for owner in owners_of(deployment, record))
+        supplied = next(filter(None, offers), record)
+        if isinstance(supplied, DeliveryState):
+            return supplied
+        content = content_of(supplied)
+    except RenderError as error:
+        return DeliveryState(Status.FAILED, Reason.RENDER_FAILED, str(error))
+    if not (secrets := supplied.secret_params):
+        return Rendered(content, None)
+    return Rendered(content, lambda: content_of(replace(supplied, secret_params=masked(secrets))))
+
+
+def masked(secrets: JsonObject) -> JsonObject:
+    return {name: "*" * len(str(value)) for name, value in secrets.items()}
+
+
+def _unsubscribe_url(
+    deployment: Deployment, record: Notification, user: User, channel: str, address_key: str
+) -> str | None:
+    if not (url := deployment.resources.url):
+        return None
+    # Whoever gets a `to`, such as an invitation, must not be handed the user's own preferences.
+    is_their_own = address_key in own_address_keys(deployment, user, channel)
+    who = (user.profile.user_id, user.profile.generation) if is_their_own else ()
+    link = Link(channel, address_key, type_of(deployment, record).topic.scope, *who)
+    return f"{url}/u/{token_of(link, deployment.secrets.root_key())}"

@@ -1,0 +1,114 @@
+"""The first half of an attempt: check, render, spend limits and choose providers.
+
+Nothing is sent yet, so a failure here costs the delivery no attempt.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tidings import clock
+from tidings.deployment import Deployment
+from tidings.domain.notification import Delivery, DeliveryState, Notification
+from tidings.domain.outcomes import Wait
+from tidings.domain.users import Target, User
+from tidings.pipeline.catalogs import type_of
+from tidings.pipeline.checks import limits
+from tidings.pipeline.checks.check import Go, candidate_of, check, user_of
+from tidings.pipeline.checks.suppressions import address_key
+from tidings.pipeline.deliver.content import Masking, Rendered, render
+from tidings.pipeline.deliver.failover import Route, Router
+from tidings.pipeline.owners import owners_of
+from tidings.providers.base import Message
+
+
+@dataclass(frozen=True)
+class Call:
+    """One provider call that is ready to be made. A push has one for each device."""
+
+    message: Message[Any]
+    router: Router
+    route: Route | Wait | None  # None if no provider serves the target
+    secret: str | None  # None if the provider needs one and it is not set
+    address_key: str | None
+    masking: Masking | None
+
+
+def prepare(
+    deployment: Deployment,
+    record: Notification,
+    delivery: Delivery,
+    seconds_left: Callable[[], float],
+    batch: int = 1,
+) -> list[Call] | Wait | DeliveryState:
+    """The calls to make, why to wait, or how the delivery ends. `batch` is the size of the worker's batch."""
+    channel, type_ = delivery.channel, type_of(deployment, record)
+
+    user = user_of(deployment, record)
+    go = check(deployment, candidate_of(deployment, record, channel), user, clock.now())
+    if not isinstance(go, Go):
+        return go
+
+    key = address_key(deployment, channel, go.targets[0])
+    rendered = render(deployment, record, go.user, channel, key)
+    if isinstance(rendered, DeliveryState):
+        return rendered
+
+    if refusal := _spend_limits(deployment, record, go.user, channel):
+        return refusal
+
+    router = Router(deployment, record, delivery, batch, type_.table.providers.get(channel, ()))
+    calls = [_call(router, target, rendered, key, seconds_left) for target in go.targets]
+    waits = [call.route for call in calls if isinstance(call.route, Wait)]
+    return _soonest(waits) if len(waits) == len(calls) else calls
+
+
+def _spend_limits(
+    deployment: Deployment, record: Notification, user: User, channel: str
+) -> DeliveryState | None:
+    """Most notifications are counted when they are accepted. One that was held or scheduled counts now."""
+    if record.limit_keys or record.was_attempted:
+        return None
+    type_ = type_of(deployment, record)
+    return limits.spend(
+        limits.keys_of(deployment, record, type_, user, [channel]), record, type_, user.profile
+    )
+
+
+def _call(
+    router: Router, target: Target, rendered: Rendered, key: str | None, seconds_left: Callable[[], float]
+) -> Call:
+    deployment, record, delivery = router.deployment, router.record, router.delivery
+    labels = {name: text for owner in owners_of(deployment, record) for name, text in owner.labels().items()}
+    message = Message(
+        record.id,
+        record.user_id,
+        delivery.attempts + 1,
+        record.priority,
+        target,
+        rendered.content,
+        clock.now(),
+        record.expires_at,
+        seconds_left,
+        configuration_set=deployment.resources.configuration_set,
+        about={"type": record.type, **labels},
+        may_be_resent=type_of(deployment, record).resends(record.priority),
+        channel=delivery.channel,
+    )
+    route = router.route(target)
+    secret: str | None = ""
+    if isinstance(route, Route):
+        provider = route.provider
+        if url := deployment.resources.url:
+            message = replace(message, callback_url=f"{url}/v1/provider-events/{provider.name}")
+        if provider.needs_secret:
+            secret = deployment.secrets.get(provider.name)
+    return Call(message, router, route, secret, key, rendered.masking)
+
+
+def _soonest(waits: list[Wait]) -> Wait:
+    """The earliest wait with a known end or, if all are behind gates, one behind all of those."""
+    if timed := [wait for wait in waits if wait.gate is None]:
+        return min(timed, key=lambda wait: wait.until)
+    names = {name for wait in waits for name in (wait.gate or "").split(",")}
+    return replace(waits[0], gate=",".join(sorted(names)))

@@ -1,0 +1,59 @@
+"""A request for a notification, and where it came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Self
+
+from tidings.catalog.catalog import NotificationType
+from tidings.domain.access import ApiKey
+from tidings.domain.ids import next_sequence
+from tidings.domain.json_values import JsonObject
+from tidings.domain.notification import OwnerData
+from tidings.domain.users import Addresses, Profile
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who asked, by which way, when, for which generation of the user, and under which catalog."""
+
+    sender: str
+    # The way in, such as "api" or "event". Each has its own idempotency keys, so ids depend on this text.
+    via: str
+    key: ApiKey | None = None  # the sender's, if the request came with one
+    asked_at: datetime | None = None  # None for now. The request is refused if the user was erased since.
+    generation: str | None = None  # None for whoever has the user's id now
+    catalog_version: str | None = None  # None for the current one
+    owner_data: tuple[OwnerData, ...] = ()  # set when an owner asks on the sender's behalf
+
+    @classmethod
+    def of_key(cls, key: ApiKey, via: str = "api") -> Self:
+        return cls(key.sender, via, key)
+
+    @property
+    def is_direct(self) -> bool:
+        """True if the sender asked for this very notification, and no owner stands in between."""
+        return not self.owner_data
+
+
+@dataclass(frozen=True)
+class Request:
+    origin: Origin
+    user_id: str
+    type: str
+    params: JsonObject
+    body: JsonObject = field(default_factory=dict)  # as the sender wrote it, to recognise a repeat by
+    idempotency_key: str | None = None
+    channels: Sequence[str] | None = None
+    # These four stand in for the user's own.
+    to: Addresses | None = None
+    language: str | None = None
+    name: str | None = None
+    time_zone: str | None = None
+    expires_at: datetime | None = None
+    send_at: datetime | None = None
+    send_at_local: datetime | None = None
+    not_before: datetime | None = None  # a delay of some seconds, too short to count as scheduled
+    # Called before anything is stored. It refuses the request by raising a Problem.
+    precondition: Callable[[NotificationType, Profile], None] | None = None
+    sequence: str = field(default_factory=next_sequence)

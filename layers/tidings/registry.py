@@ -1,0 +1,38 @@
+"""Where each feature plugs into the pipeline. A new feature adds its owner and its tasks here.
+
+They are named and not imported, so a function loads only the features that its records use.
+The keys are stored in records and tasks, and can never change.
+"""
+
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+# Subclasses of `pipeline.owners.Owner`.
+OWNERS = {
+    "campaign": "campaigns.owner:CampaignOwner",
+    "group": "digests.group_owner:GroupOwner",
+    "digest": "digests.digest_owner:DigestOwner",
+    "activity": "inbox.owner:ActivityOwner",
+}
+
+# For each kind of task, the `pipeline.tasks.Step` that runs it.
+TASKS = {
+    "pace": "campaigns.pacing:step",
+    "chunk": "campaigns.chunks:step",
+    "tally": "campaigns.totals:step",
+    "group": "digests.flush_group:step",
+    "digest": "digests.flush_digest:step",
+    "audience": "imports.audiences:step",
+    "import-share": "imports.shares:step",
+    "activity": "inbox.activities:step",
+    "announce": "inbox.announcements:step",
+    "erase": "users.erasure:step",
+    "retime": "users.retiming:step",
+}
+
+
+@cache
+def load(name: str) -> Any:
+    """Import one of the values above."""
+    return resolve_name(f"tidings.features.{name}")

@@ -1,0 +1,117 @@
+"""How each owner's data is laid out in a notification's attributes."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, astuple
+from datetime import timedelta
+
+from tidings.clock import from_millis, to_millis
+from tidings.domain.bundles import (
+    GROUP,
+    Bundle,
+    DigestBundle,
+    DigestItem,
+    DigestType,
+    GroupBundle,
+    GroupItem,
+)
+from tidings.domain.campaigns import CampaignSlot
+from tidings.domain.consent import Topic
+from tidings.domain.json_values import Json, JsonObject, compact
+from tidings.domain.notification import EXPIRED, DeliveryState, Notification, OwnerData
+from tidings.domain.statuses import Reason, Status
+from tidings.domain.subscriptions import Activity
+
+
+def to_attributes(record: Notification) -> tuple[str | None, str | None, str | None]:
+    """The texts of the attributes `campaign`, `bundle` and `activity`."""
+    slot, activity = record.data(CampaignSlot), record.data(Activity)
+    bundle = record.data(GroupBundle) or record.data(DigestBundle)
+    return (
+        f"{slot.campaign_id} {slot.position} {slot.spread.seconds}" if slot else None,
+        compact(bundle_to_json(bundle)) if bundle else None,
+        compact(asdict(activity)) if activity else None,
+    )
+
+
+def from_attributes(campaign: str | None, bundle: str | None, activity: str | None) -> Iterator[OwnerData]:
+    if campaign:
+        campaign_id, position, spread = campaign.split()
+        yield CampaignSlot(campaign_id, int(position), timedelta(seconds=int(spread)))
+    if bundle:
+        yield _bundle(json.loads(bundle))
+    if activity:
+        yield Activity(**json.loads(activity))
+
+
+def state_to_row(state: DeliveryState) -> list[Json]:
+    return [state.status.value, state.reason and state.reason.value, state.detail]
+
+
+def state_from_row(status: str, reason: str | None = None, detail: str | None = None) -> DeliveryState:
+    return DeliveryState(Status(status), Reason(reason) if reason else None, detail)
+
+
+def bundle_to_json(bundle: GroupBundle | DigestBundle) -> JsonObject:
+    shared = {
+        "bundle": bundle.buffer,
+        "pages": bundle.pages,
+        "items": [asdict(item) for item in bundle.items],
+        "left": {channel: sorted(ends) for channel, ends in bundle.left_out.items()},
+        **({"why": why} if (why := _why_left_out(bundle)) else {}),
+    }
+    if isinstance(bundle, GroupBundle):
+        return {**shared, "count": bundle.count, "until": to_millis(bundle.until)}
+    return {
+        **shared,
+        "types": {name: [each.label, each.count] for name, each in bundle.types.items()},
+        "topics": {name: astuple(each.topic) for name, each in bundle.types.items()},
+        "unwanted": {name: state_to_row(each.refusal) for name, each in bundle.types.items() if each.refusal},
+        "window": [to_millis(bundle.window_start), to_millis(bundle.window_end)],
+        "asked": bundle.asked,
+        "last": bundle.last,
+    }
+
+
+def _why_left_out(bundle: Bundle) -> JsonObject:
+    """A member that is in `left` and not here has expired."""
+    return {
+        f"{channel} {member_id}": state_to_row(end)
+        for channel, ends in bundle.left_out.items()
+        for member_id, end in ends.items()
+        if end != EXPIRED
+    }
+
+
+def _bundle(stored: JsonObject) -> Bundle:
+    why = {key: state_from_row(*row) for key, row in stored.get("why", {}).items()}
+    left_out = {
+        channel: {member_id: why.get(f"{channel} {member_id}", EXPIRED) for member_id in member_ids}
+        for channel, member_ids in stored.get("left", {}).items()
+    }
+    if stored["bundle"].startswith(GROUP):
+        return GroupBundle(
+            buffer=stored["bundle"],
+            pages=stored["pages"],
+            left_out=left_out,
+            items=tuple(
+                GroupItem(each["id"], each["params"], tuple(each["alike"])) for each in stored["items"]
+            ),
+            count=stored["count"],
+            until=from_millis(stored["until"]),
+        )
+    refusals = {name: state_from_row(*row) for name, row in stored["unwanted"].items()}
+    return DigestBundle(
+        buffer=stored["bundle"],
+        pages=stored["pages"],
+        left_out=left_out,
+        items=tuple(DigestItem(**each) for each in stored["items"]),
+        types={
+            name: DigestType(label, count, Topic(*stored["topics"][name]), refusals.get(name))
+            for name, (label, count) in stored["types"].items()
+        },
+        window_start=from_millis(stored["window"][0]),
+        window_end=from_millis(stored["window"][1]),
+        asked=stored["asked"],
+        last=stored.get("last", True),
+    )
