@@ -9,8 +9,8 @@ from typing import Any
 
 from tidings import aws
 from tidings.catalog.catalog import Catalog
+from tidings.channels import CHANNELS
 from tidings.domain.addresses import country_of
-from tidings.domain.lanes import INBOX
 from tidings.domain.users import Target
 from tidings.inbox_provider import Inboxes
 from tidings.listeners.fanout import Fanout
@@ -18,7 +18,6 @@ from tidings.listeners.metrics import Metrics
 from tidings.listeners.statistics import Statistics
 from tidings.project.config import Config, read_config
 from tidings.project.retry_policy import load_retry_policy
-from tidings.project.sms import SMS
 from tidings.providers.base import Provider
 from tidings.store import table
 from tidings.store.announcements import Announcements
@@ -124,9 +123,10 @@ class Deployment:
         self, channel: str, target: Target, own: Sequence[str] = ()
     ) -> list[Provider[Any, Any]]:
         """Those that can reach this target, in order of preference. `own` are those that its type wants."""
-        if channel == INBOX:
+        if CHANNELS[channel].is_in_app:
             return [self.inboxes]
-        country = country_of(target.address) if channel == SMS and self.config.sms.routes else None
+        has_routes = CHANNELS[channel].routed_by_country and self.config.sms.routes
+        country = country_of(target.address) if has_routes else None
         listed = map(self.provider, self.config.providers_to(channel, country, own))
         return [provider for provider in listed if provider.serves(target)]
 

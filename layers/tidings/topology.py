@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from tidings.channels import CHANNELS
 from tidings.domain.json_values import JsonObject
-from tidings.domain.lanes import INBOX, Lane, Priority
+from tidings.domain.lanes import Lane, Priority
 from tidings.domain.retry import MAX_RECEIVES
 from tidings.domain.tasks import TASK_PRIORITIES, task_queue
 from tidings.listeners.base import Listener
@@ -243,7 +243,7 @@ def _entrances(config: Config, onward: tuple[str, ...]) -> tuple[Function, ...]:
 def _worker(lane: Lane, config: Config, onward: tuple[str, ...]) -> Function:
     caps, urgent = config.deployment.concurrency, lane.priority is Priority.URGENT
     cap = {Priority.NORMAL: caps.normal, Priority.BULK: caps.bulk}.get(lane.priority)
-    by_device, in_app = CHANNELS[lane.channel].routed_by_target, lane.channel == INBOX
+    by_device, in_app = CHANNELS[lane.channel].routed_by_target, CHANNELS[lane.channel].is_in_app
     addresses = ("ADDRESS#",) if CHANNELS[lane.channel].has_addresses else ()
     captured = ("CAPTURED#",) if any(map(config.captures, config.channels.get(lane.channel, ()))) else ()
     escalations = (Lane(other, lane.priority).name for other in config.deployed if other != lane.channel)

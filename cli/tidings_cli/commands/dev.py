@@ -13,7 +13,9 @@ from typing import Annotated
 
 import typer
 
+from tidings.catalog.catalog import NotificationType
 from tidings.catalog.render import EXAMPLE_USER
+from tidings.channels import CHANNELS
 from tidings.log import logger
 from tidings.project.config import CONFIG_FILE
 from tidings.project.folder import Project
@@ -86,12 +88,16 @@ def _instant(text: str | None) -> datetime | None:
     raise Failure("--clock must be a time with an offset, from 1971 to 2200, such as 2027-03-01T09:00:00Z")
 
 
+def _needs_a_device(type_: NotificationType) -> bool:
+    return all(CHANNELS[channel].routed_by_target for channel in type_.table.channels)
+
+
 def _greeting(project: Project, url: str, key: str) -> str:
     lines = [f"Tidings is ready at {url}", f"The console is at {url}/console", ""]
     lines += [f"  export TIDINGS_URL={url} TIDINGS_KEY={shlex.quote(key)}"]
     kinds = [project.catalog.type(name) for name in project.catalog.type_names]
     # An example user has no device and has opted in to nothing.
-    kinds.sort(key=lambda kind: kind.topic.opt_in or kind.table.channels == ["push"])
+    kinds.sort(key=lambda kind: kind.topic.opt_in or _needs_a_device(kind))
     if kinds:
         to = {"email": EXAMPLE_USER.email, "phone": EXAMPLE_USER.phone}
         body = {"userId": "ada", "type": kinds[0].name, "params": kinds[0].table.params, "to": to}

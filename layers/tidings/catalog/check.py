@@ -16,7 +16,7 @@ from tidings.channels import CHANNELS
 from tidings.channels.base import RenderError, Template
 from tidings.domain import digests
 from tidings.domain.json_values import check_storable
-from tidings.domain.lanes import INBOX, Priority
+from tidings.domain.lanes import Priority
 from tidings.domain.problems import Fault, Invalid, Location, likely_fix
 from tidings.schema import fields
 
@@ -126,7 +126,7 @@ def _params(kind: NotificationType) -> Iterator[tuple[Location, str]]:
         elif name in table.params and name in table.defaults:
             yield at, "is also in [defaults]; keep it there if it is optional, here if it is required"
     for name in table.secret_params:
-        if INBOX in kind.channels:
+        if any(CHANNELS[channel].is_in_app for channel in kind.channels):
             yield ("secret_params",), "would stay in the inbox; a type cannot have both"
         if name not in kind.declared:
             yield ("secret_params",), f"'{name}' is not a parameter; {likely_fix(name, kind.declared)}"

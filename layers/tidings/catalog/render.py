@@ -129,7 +129,8 @@ class Rendering:
         written = (tag for (tag, _), each in self._kind.templates.items() if each is template)
         language = next(written, self._kind.default_language)
         fill = copy(self)
-        fill._reader = replace(self._reader, text_language=language, plain=channel == "sms")
+        plain = channel != LINE and CHANNELS[channel].needs_plain_characters
+        fill._reader = replace(self._reader, text_language=language, plain=plain)
         fill.names = {**self.names, "tidings": {**self.names["tidings"], **_script(language)}}
         return fill
 

@@ -66,6 +66,15 @@ class Channel(ABC, Generic[ChannelTemplate]):
     is_silent: ClassVar[bool] = False
     # The most bytes that a digest may come to. None if the channel has no digests.
     digest_budget: ClassVar[int | None] = None
+    # True if Tidings itself keeps the messages, in the user's inbox. Such a channel needs no provider, and
+    # every deployment has it.
+    is_in_app: ClassVar[bool] = False
+    # True if the `routes` and `allow_countries` of the `[sms]` table apply to its phone numbers.
+    routed_by_country: ClassVar[bool] = False
+    # True if formatted numbers and dates must avoid typographic characters, such as the no-break space.
+    needs_plain_characters: ClassVar[bool] = False
+    # True if its sends and bounces count in the metrics behind the alarms on email reputation.
+    affects_reputation: ClassVar[bool] = False
 
     @abstractmethod
     def render(self, template: ChannelTemplate, fill: Fill) -> Content:

@@ -52,6 +52,7 @@ class EmailContent:
 
 class Email(Channel[EmailTemplate]):
     template = EmailTemplate
+    affects_reputation = True
     digest_budget = 95_000  # Gmail clips a mail at about 102 KB
 
     def size(self, content: Content) -> int:

@@ -39,6 +39,7 @@ class Inbox(Channel[InboxTemplate]):
     template = InboxTemplate
     has_addresses = False
     is_silent = True
+    is_in_app = True
 
     def render(self, template: InboxTemplate, fill: Fill) -> InboxContent:
         content = InboxContent(

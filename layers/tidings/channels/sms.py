@@ -70,6 +70,8 @@ class SmsContent:
 
 class Sms(PhoneChannel[SmsTemplate]):
     template = SmsTemplate
+    routed_by_country = True
+    needs_plain_characters = True
 
     def render(self, template: SmsTemplate, fill: Fill) -> SmsContent:
         body = fill.text("body", template.body)

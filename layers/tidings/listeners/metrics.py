@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
+from tidings.channels import CHANNELS
 from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import Priority
 from tidings.listeners.base import Listener
@@ -18,6 +19,7 @@ OUTCOMES = ("Sent", "Delivered", "Failed", "Expired", "Suppressed")
 EMAIL_SENT, BOUNCED, COMPLAINED = "EmailSent", "Bounced", "Complained"
 MISCONFIGURED, BREAKER_OPEN, TICKS = "Misconfigured", "BreakerOpen", "Ticks"
 URGENT_LATENCY, OVERDUE = "UrgentLatency", "Overdue"
+_REPUTATION_CHANNELS = frozenset(name for name, channel in CHANNELS.items() if channel.affects_reputation)
 _TIMES_IN_A_LINE = 99  # at 100 the library prints the line by itself
 
 
@@ -34,7 +36,7 @@ class Metrics(Listener):
         for detail in details:
             if (name := detail["event"].title()) in OUTCOMES:
                 self.count(name)
-            if detail["channel"] == "email" and (name := _for_reputation(detail)):
+            if detail["channel"] in _REPUTATION_CHANNELS and (name := _for_reputation(detail)):
                 self.count(name)
         return {}
 

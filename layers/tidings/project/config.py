@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from tidings.catalog.tables import ChannelName
+from tidings.channels import CHANNELS
 from tidings.domain import allow_list
 from tidings.domain.json_values import Json
-from tidings.domain.lanes import INBOX
 from tidings.domain.problems import Fault, Invalid, likely_fix
 from tidings.project.deployment_table import Concurrency as Concurrency
 from tidings.project.deployment_table import DeploymentTable as DeploymentTable
@@ -27,24 +27,23 @@ from tidings.schema.text_files import decode, parse_toml
 
 CONFIG_FILE = "tidings.toml"
 RECEIPTS_SECRET = "receipts"  # signs POST /v1/provider-events
+_IN_APP = tuple(name for name, channel in CHANNELS.items() if channel.is_in_app)
 
 
 ProviderName = Annotated[str, shaped(r"[A-Za-z][\w-]{0,39}", "up to 40 letters, digits, _ and -")]
 
 
-def _without_inbox(channels: object) -> object:
-    """Listing it with no provider says nothing: it is always there."""
-    return (
-        {k: v for k, v in channels.items() if (k, v) != (INBOX, [])}
-        if isinstance(channels, dict)
-        else channels
-    )
+def _without_in_app(channels: object) -> object:
+    """Drops an entry such as `inbox = []`, which adds nothing: every deployment has that channel."""
+    if not isinstance(channels, dict):
+        return channels
+    return {name: providers for name, providers in channels.items() if name not in _IN_APP or providers != []}
 
 
 class Config(Table):
     allow_recipients: list[Annotated[str, AfterValidator(allow_list.pattern)]] | None = None
     channels: Annotated[
-        dict[ChannelName, Annotated[list[str], Field(min_length=1)]], BeforeValidator(_without_inbox)
+        dict[ChannelName, Annotated[list[str], Field(min_length=1)]], BeforeValidator(_without_in_app)
     ] = {}
     providers: dict[ProviderName, dict[str, Json]] = {}
     sms: SmsTable = SmsTable.model_construct()
@@ -62,7 +61,7 @@ class Config(Table):
     @property
     def deployed(self) -> list[str]:
         """The channels that have lanes."""
-        return list(dict.fromkeys([*self.channels, INBOX]))
+        return list(dict.fromkeys([*self.channels, *_IN_APP]))
 
     @property
     def used_providers(self) -> list[str]:
@@ -71,7 +70,7 @@ class Config(Table):
     def providers_to(self, channel: str, country: str | None, own: Sequence[str] = ()) -> list[str]:
         """In order of preference. `own` are those that a type asks for."""
         deployed = self.channels.get(channel, [])
-        if channel == SMS:
+        if CHANNELS[channel].routed_by_country:
             return self.sms.providers(deployed, country, own)
         return [name for name in own if name in deployed] or deployed
 

@@ -1,13 +1,12 @@
 """Whether the providers that routes and types choose are deployed, and have India's registration ids."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tidings.catalog.catalog import Catalog, NotificationType, type_file
 from tidings.channels import CHANNELS
 from tidings.channels.sms import SmsTemplate
 from tidings.domain.problems import Fault, likely_fix
 from tidings.project.config import CONFIG_FILE, Config
-from tidings.project.sms import SMS
 
 INDIA, ENTITY, TEMPLATE = "IN", "india_entity_id", "india_template_id"
 
@@ -22,10 +21,13 @@ def choice_faults(config: Config, catalog: Catalog) -> Iterator[Fault]:
 def choice_warnings(config: Config, catalog: Catalog) -> Iterator[str]:
     """Without the ids a text can still reach India, by an international route, so these are no faults."""
     registered = any(
-        t.india_template_id for name in catalog.type_names for _, t in _texts(catalog.type(name))
+        template.india_template_id
+        for name in catalog.type_names
+        for _, _, template in _sms_templates(catalog.type(name))
     )
     if registered or INDIA in (*config.sms.routes, *(config.sms.allow_countries or ())):
-        for name in _to_india(config, None):
+        channels = (channel for channel in config.channels if CHANNELS[channel].routed_by_country)
+        for name in (name for channel in channels for name in _providers_to_india(config, channel)):
             if config.providers[name]["kind"] == "aws_sms" and ENTITY not in config.providers[name]:
                 yield f"{CONFIG_FILE}: providers.{name} sends to India, and has no {ENTITY}"
 
@@ -42,26 +44,30 @@ def _providers(config: Config, kind: NotificationType) -> Iterator[Fault]:
 
 
 def _senders(config: Config, kind: NotificationType) -> Iterator[Fault]:
-    for language, template in _texts(kind):
+    for language, channel, template in _sms_templates(kind):
         for name in template.sender if isinstance(template.sender, dict) else ():
             if name not in config.providers:
-                detail = f"there is no [providers.{name}]; {likely_fix(name, config.channels.get(SMS, ()))}"
-                yield Fault(("content", language, SMS, "from", name), detail, type_file(kind.name))
+                fix = likely_fix(name, config.channels.get(channel, ()))
+                detail = f"there is no [providers.{name}]; {fix}"
+                yield Fault(("content", language, channel, "from", name), detail, type_file(kind.name))
 
 
 def _registration(config: Config, kind: NotificationType) -> Iterator[Fault]:
-    through = _to_india(config, kind) if SMS in kind.channels else []
-    if needing := next((name for name in through if ENTITY in config.providers[name]), None):
-        for language in (language for language, template in _texts(kind) if not template.india_template_id):
+    for language, channel, template in _sms_templates(kind):
+        if template.india_template_id or channel not in kind.channels:
+            continue
+        providers = _providers_to_india(config, channel, kind.table.providers.get(channel, ()))
+        if needing := next((name for name in providers if ENTITY in config.providers[name]), None):
             detail = f"is required, since {needing} has an {ENTITY}; each language is registered apart"
-            yield Fault(("content", language, SMS, TEMPLATE), detail, type_file(kind.name))
+            yield Fault(("content", language, channel, TEMPLATE), detail, type_file(kind.name))
 
 
-def _to_india(config: Config, kind: NotificationType | None) -> list[str]:
+def _providers_to_india(config: Config, channel: str, preferred: Sequence[str] = ()) -> list[str]:
     if config.sms.allow_countries is not None and INDIA not in config.sms.allow_countries:
         return []
-    return config.providers_to(SMS, INDIA, kind.table.providers.get(SMS, ()) if kind else ())
+    return config.providers_to(channel, INDIA, preferred)
 
 
-def _texts(kind: NotificationType) -> list[tuple[str, SmsTemplate]]:
-    return [(key[0], each) for key, each in kind.templates.items() if isinstance(each, SmsTemplate)]
+def _sms_templates(kind: NotificationType) -> list[tuple[str, str, SmsTemplate]]:
+    """Returns the language, the channel and the template of each of the type's text messages."""
+    return [(*key, each) for key, each in kind.templates.items() if isinstance(each, SmsTemplate)]

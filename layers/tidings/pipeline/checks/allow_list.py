@@ -7,13 +7,12 @@ from tidings.domain.notification import DeliveryState
 from tidings.domain.statuses import Reason, Status
 from tidings.domain.users import Addresses, Target, User
 from tidings.project.config import Config
-from tidings.project.sms import SMS
 
 
 def not_allowed(config: Config, user: User, channel: str, target: Target) -> DeliveryState | None:
     if config.allow_recipients is not None and not _is_listed(config.allow_recipients, user, channel, target):
         return DeliveryState(Status.SUPPRESSED, Reason.NOT_ALLOWED, "not in allow_recipients")
-    countries = config.sms.allow_countries if channel == SMS else None
+    countries = config.sms.allow_countries if CHANNELS[channel].routed_by_country else None
     if countries is not None and (country := country_of(target.address)) not in countries:
         detail = f"{country or 'a number of no country'} is not in allow_countries"
         return DeliveryState(Status.SUPPRESSED, Reason.NOT_ALLOWED, detail)
