@@ -7,7 +7,7 @@ from babel import Locale, localedata
 from tidings.catalog.templating import engine
 from tidings.catalog.templating.budget import Refusal
 from tidings.catalog.templating.engine import Place
-from tidings.catalog.templating.filters import Reader
+from tidings.catalog.templating.filter_values import Reader
 from tidings.domain import locales
 
 AT = "2027-03-01T20:30:00Z"

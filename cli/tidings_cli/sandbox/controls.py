@@ -3,26 +3,28 @@
 import json
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 from urllib.parse import parse_qsl, unquote
 
 from pydantic import Field, model_validator
 
 from tidings import clock
+from tidings.deployment import Deployment
 from tidings.domain.addresses import phone_number
 from tidings.domain.json_values import check_storable
 from tidings.domain.outcomes import Verdict
 from tidings.domain.problems import Fault, Invalid, NotFound, Problem, likely_fix
 from tidings.schema.faults import Model, parsed
 from tidings.topology import INBOUND
+from tidings_cli.sandbox.alerts import Alerts
+from tidings_cli.sandbox.bus import Bus
+from tidings_cli.sandbox.capture import Capture, Outbox
+from tidings_cli.sandbox.driver import Driver
 from tidings_cli.sandbox.functions import Reply
 from tidings_functions.api.provider_events import ProviderEvent
 from tidings_functions.http.bodies import parse_json
 from tidings_functions.http.models import Body, Instant, Page, View
 from tidings_functions.http.problems import problem_headers, problem_view
-
-if TYPE_CHECKING:
-    from tidings_cli.sandbox.sandbox import Sandbox
 
 PREFIX = "/_sandbox/"
 _FURTHEST = timedelta(days=3660)
@@ -30,6 +32,18 @@ _FURTHEST = timedelta(days=3660)
 Scripted = Literal[
     "ok", "retry", "throttled", "rejected", "dead_address", "opted_out", "misconfigured", "unknown"
 ]
+
+
+class SandboxParts(Protocol):
+    """The parts of the sandbox that these routes read and steer."""
+
+    alerts: Alerts
+    bus: Bus
+    deployment: Deployment
+    driver: Driver
+    faults: list[str]
+    outbox: Outbox
+    providers: dict[str, Capture]
 
 
 class OutboxQuery(Body):
@@ -75,7 +89,7 @@ class ClockView(View):
     now: datetime
 
 
-def control(sandbox: "Sandbox", method: str, target: str, body: bytes) -> Reply:
+def control(sandbox: SandboxParts, method: str, target: str, body: bytes) -> Reply:
     path, _, query = target.removeprefix(PREFIX).partition("?")
     try:
         match [method, *unquote(path).split("/")]:
@@ -119,26 +133,26 @@ def _read(model: type[Model], body: bytes) -> Model:
     return parsed(model, value)
 
 
-def _put_event(sandbox: "Sandbox", event: BusEvent) -> Reply:
+def _put_event(sandbox: SandboxParts, event: BusEvent) -> Reply:
     event_id = sandbox.bus.put(event.source, event.detail_type, event.detail)
     sandbox.driver.pollers[INBOUND].look_again()
     return Reply(202, {"Content-Type": "application/json"}, json.dumps({"eventId": event_id}).encode())
 
 
-def _events(sandbox: "Sandbox") -> str:
+def _events(sandbox: SandboxParts) -> str:
     bus = sandbox.bus
     return json.dumps(
         {"items": bus.published(), "nextCursor": None, "refused": bus.refused(), "webhooks": bus.webhooks}
     )
 
 
-def _outbox(sandbox: "Sandbox", query: OutboxQuery) -> str:
+def _outbox(sandbox: SandboxParts, query: OutboxQuery) -> str:
     arrivals = [arrival for arrival in sandbox.outbox.arrivals if query.user_id in (None, arrival.user_id)]
     items = [ArrivalView.model_validate(vars(arrival)) for arrival in arrivals]
     return Page[ArrivalView](items=items, next_cursor=None).model_dump_json(by_alias=True)
 
 
-def _set_rule(sandbox: "Sandbox", name: str, rule: Rule) -> str:
+def _set_rule(sandbox: SandboxParts, name: str, rule: Rule) -> str:
     if name not in sandbox.providers:
         raise NotFound(
             "unknown_provider", f"there is no such provider; {likely_fix(name, sandbox.providers)}"
@@ -151,14 +165,14 @@ def _set_rule(sandbox: "Sandbox", name: str, rule: Rule) -> str:
     return rule.model_dump_json(by_alias=True)
 
 
-def _spellings(sandbox: "Sandbox", address: str | None) -> set[str | None]:
+def _spellings(sandbox: SandboxParts, address: str | None) -> set[str | None]:
     """A number is sent to as E.164, however the rule spells it."""
     with suppress(ValueError):
         return {address, phone_number(address or "", sandbox.deployment.catalog().settings.phone_region)}
     return {address}
 
 
-def _move(sandbox: "Sandbox", move: Move) -> str:
+def _move(sandbox: SandboxParts, move: Move) -> str:
     now = clock.now()
     if move.to and not now <= move.to <= now + _FURTHEST:
         raise Invalid(Fault(("to",), f"must be in the ten years after the sandbox's time, {now.isoformat()}"))

@@ -16,7 +16,7 @@ from tidings.catalog.tables import LINE, DigestLine
 from tidings.catalog.templating import engine
 from tidings.catalog.templating.budget import Refusal
 from tidings.catalog.templating.engine import Place
-from tidings.catalog.templating.filters import Reader
+from tidings.catalog.templating.filter_values import Reader
 from tidings.channels import CHANNELS
 from tidings.channels.base import Content, RenderError, Template
 from tidings.domain import digests, locales

@@ -13,8 +13,7 @@ from babel import Locale, UnknownLocaleError, dates, localedata, numbers
 from babel.core import get_global
 
 from tidings.catalog.templating import filter_values, forecasts, metering
-from tidings.catalog.templating.filter_values import MAX_DIGITS
-from tidings.catalog.templating.filters import Reader, UnfitError
+from tidings.catalog.templating.filter_values import MAX_DIGITS, Reader, UnfitError
 from tidings.domain.locales import fallbacks, zones
 
 _STYLES = ("short", "medium", "long", "full")

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from tidings.catalog.templating import budget, filters, metering
 from tidings.catalog.templating.budget import Refusal
-from tidings.catalog.templating.filters import Reader
+from tidings.catalog.templating.filter_values import Reader
 from tidings.domain.json_values import Json
 
 MAX_OUTPUT = 1_000_000

@@ -1,11 +1,10 @@
 """Reading the numbers and moments that callers send as JSON or in a CSV cell."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from zoneinfo import ZoneInfo
-
-from tidings.catalog.templating.filters import UnfitError
 
 MAX_DIGITS = 30  # on each side of the point
 
@@ -16,6 +15,23 @@ _INSTANT = rf"{_DAY}[T ]{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)?"
 # Seconds or milliseconds from 2001 to 2286. Any other length could be either, or a date such as 20270301.
 _EPOCH = r"\d{10}(\d{3})?(\.\d+)?"
 _MOMENTS = "needs a value such as 2027-03-01T09:30:00Z, 2027-03-01, or epoch time of 10 or 13 digits"
+# One such character would turn a whole SMS from GSM-7 to UCS-2, which fits under half as much in a part.
+_PLAIN = str.maketrans("\xa0\u202f\u2009\u2212\u2019", "   -'", "\u200e\u200f\u061c")
+
+
+@dataclass(frozen=True)
+class Reader:
+    language: str = "en"  # the person's
+    text_language: str = "en"  # the template's, which differs after a fallback
+    zone: str = "UTC"
+    plain: bool = False
+
+    def spelt(self, text: str) -> str:
+        return text.translate(_PLAIN) if self.plain else text
+
+
+class UnfitError(Exception):
+    """A value or an argument that a filter cannot use. Its text quotes neither."""
 
 
 def number(value: object) -> Decimal:

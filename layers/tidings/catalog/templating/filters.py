@@ -1,7 +1,6 @@
 """The filters that write for a person's language and zone. `cldr` does the work, and loads on first use."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from jinja2 import Undefined, nodes, pass_context
@@ -9,6 +8,7 @@ from jinja2.runtime import Context
 
 from tidings.catalog.templating import metering
 from tidings.catalog.templating.budget import Refusal
+from tidings.catalog.templating.filter_values import UnfitError
 
 READER = "the reader"  # its name in a template's context, where no template can spell it
 _STEPS = 50
@@ -18,23 +18,6 @@ _TAKES = {
     **dict.fromkeys(("date", "time", "datetime"), "at most a style or pattern, and a zone"),
     "plural": "two forms, as in plural('item', 'items'), or forms named zero, one, two, few, many and other",
 }
-# One such character would turn a whole SMS from GSM-7 to UCS-2, which fits under half as much in a part.
-_PLAIN = str.maketrans("\xa0\u202f\u2009\u2212\u2019", "   -'", "\u200e\u200f\u061c")
-
-
-@dataclass(frozen=True)
-class Reader:
-    language: str = "en"  # the person's
-    text_language: str = "en"  # the template's, which differs after a fallback
-    zone: str = "UTC"
-    plain: bool = False
-
-    def spelt(self, text: str) -> str:
-        return text.translate(_PLAIN) if self.plain else text
-
-
-class UnfitError(Exception):
-    """A value or an argument that a filter cannot use. Its text quotes neither."""
 
 
 def _filter(name: str) -> Callable[..., Any]:
