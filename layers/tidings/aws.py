@@ -1,4 +1,7 @@
-"""The one boto3 session. Each further one would read AWS's service files again, and slow a cold start."""
+"""The one boto3 session of a process.
+
+A second would load AWS's service files again, and slow a cold start.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ _LOCK = threading.RLock()
 
 @contextmanager
 def session() -> Iterator[boto3.session.Session]:
-    """For making clients, which threads may then share. A session itself they may not."""
+    """Locks the session while the caller makes clients. Threads may share a client, but not a session."""
     with _LOCK:
         yield _session()
 

@@ -1,4 +1,4 @@
-"""The present, and the whole milliseconds in which times are stored."""
+"""The current time, and conversions to and from the whole milliseconds in which times are stored."""
 
 from datetime import UTC, datetime, timedelta
 

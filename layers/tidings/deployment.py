@@ -34,7 +34,8 @@ from tidings.store.secrets import Secrets
 from tidings.store.tasks import Tasks
 from tidings.store.volumes import Volumes
 
-# Where the stack puts tidings.toml among a function's code. The environment holds only 4 KB.
+# The folder of a function's code in which the stack puts tidings.toml. Environment variables could not carry
+# the file, since they hold only 4 KB.
 BUNDLED_PROJECT = "tidings_project"
 
 
@@ -48,18 +49,18 @@ class Resources:
 
     stack: str
     table: str
-    queue_prefix: str  # a queue's URL is this and its name in the topology
+    queue_prefix: str  # a queue's URL is this prefix followed by its name in the topology
     root_key: str
-    url: str = ""  # the API's, for callbacks and links
+    url: str = ""  # the API's URL, for callbacks and links
     alarm_topic: str = ""
     bucket: str = ""
     live_url: str = ""  # where clients open a socket
-    live_callback: str = ""  # where functions post to one
+    live_callback: str = ""  # where functions post to an open socket
     stage: str = ""
 
     @property
     def configuration_set(self) -> str:
-        """Its name, for SES and for End User Messaging alike."""
+        """The name of the stack's configuration set, in both SES and End User Messaging."""
         return configuration_set(self.stack)
 
     def as_environment(self) -> dict[str, str]:
@@ -72,7 +73,10 @@ class Resources:
 
 
 class Deployment:
-    """Lives as long as the process, so that clients and caches outlast an invocation."""
+    """The stores, providers and settings that a function works with.
+
+    One instance lives as long as the process, so that clients and caches outlast an invocation.
+    """
 
     def __init__(
         self, resources: Resources, config: Config, folder: Path, due_shards: int | None = None
@@ -109,7 +113,7 @@ class Deployment:
         self._lock = threading.Lock()
 
     def flush(self) -> None:
-        """Writes out what an invocation has counted."""
+        """Writes the metrics and statistics that the invocation has counted."""
         self.metrics.flush()
         self.statistics.flush()
 
@@ -122,7 +126,10 @@ class Deployment:
     def providers_for(
         self, channel: str, target: Target, own: Sequence[str] = ()
     ) -> list[Provider[Any, Any]]:
-        """Those that can reach this target, in order of preference. `own` are those that its type wants."""
+        """Returns the providers that can reach the target, in order of preference.
+
+        `own` names the providers that the notification's type asks for.
+        """
         if CHANNELS[channel].is_in_app:
             return [self.inboxes]
         has_routes = CHANNELS[channel].routed_by_country and self.config.sms.routes
@@ -131,11 +138,12 @@ class Deployment:
         return [provider for provider in listed if provider.serves(target)]
 
     def catalog(self, *, fresh: bool = False) -> Catalog:
-        """The current catalog, at most seconds old. Empty until one is published."""
+        """Returns the current catalog, cached for a few seconds. It is empty until one is published."""
         current = self.catalogs.current(fresh=fresh)
         return self.pinned_catalog(current.version) if current else Catalog({})
 
     def pinned_catalog(self, version: str) -> Catalog:
+        """Returns the published catalog with this version, which need not be the current one."""
         if (catalog := self.catalogs.version(version)) is None:
             raise LookupError(f"catalog {version} is missing from the table")
         return catalog
@@ -154,11 +162,11 @@ def current() -> Deployment:
 
 
 def install(deployment: Deployment | None) -> None:
-    """For hosts other than Lambda, such as the sandbox."""
+    """Sets the deployment that `current` returns. Hosts other than Lambda, such as the sandbox, call it."""
     global _current
     _current = deployment
 
 
-# Provisioned concurrency runs only the imports ahead of time, so the clients are made among them.
+# Provisioned concurrency runs only the imports ahead of time, so the clients are made during the import.
 if os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "provisioned-concurrency":
     current()

@@ -1,4 +1,4 @@
-"""The inbox as its own provider: it stores the item, and tells the user's open sockets."""
+"""The inbox channel's built-in provider. It stores the item, and notifies the user's open sockets."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -20,7 +20,7 @@ from tidings.store.inbox_items import InboxItems
 from tidings.store.sockets import Gateway, Socket
 from tidings.store.table import StoreError
 
-# A socket is "gone" until its $connect has returned, too.
+# API Gateway also reports a socket as gone until its $connect has returned, so a new socket is not removed.
 _SURELY_OPEN_AFTER = timedelta(seconds=30)
 
 
@@ -37,16 +37,16 @@ class Inboxes(Provider[Settings, InboxContent]):
         self._root_key = root_key
 
     def of(self, user_id: str, generation: str | None) -> InboxItems:
+        """Returns the inbox of this generation of the user."""
         return InboxItems(f"INBOX#{keyed_hash(self._root_key(), 'inbox', user_id, generation or '')}")
 
     def author_key(self, user_id: str) -> str:
+        """Returns the index key that lists the private messages which this user wrote."""
         return f"WROTE#{keyed_hash(self._root_key(), 'author', user_id)}"
 
     def send(self, message: Message[InboxContent], secret: str) -> Outcome:
-        source, kind = (
-            message.notification_id,
-            Kind.REMINDER if "action" in message.about else Kind.NOTIFICATION,
-        )
+        source = message.notification_id
+        kind = Kind.REMINDER if "action" in message.about else Kind.NOTIFICATION
         item = InboxItem(
             new_id(), source, kind, **message.content.as_json(), notification_id=source, **message.about
         )
@@ -63,15 +63,18 @@ class Inboxes(Provider[Settings, InboxContent]):
         return added
 
     def tell(self, inbox: InboxItems, news: JsonObject) -> None:
-        """Never raises: a client that misses this catches up when it next asks."""
+        """Posts the news and the unread count to the inbox's open sockets.
+
+        It never raises, since a client that misses the news catches up with its next request.
+        """
         try:
-            if found := sockets.of_inbox(inbox.key):
+            if open_sockets := sockets.of_inbox(inbox.key):
                 news = {**news, "unreadCount": inbox.unread_count(inbox.state().mark)}
-                in_parallel(partial(self._tell_one, compact(news).encode()), found)
+                in_parallel(partial(self._post_to_socket, compact(news).encode()), open_sockets)
         except Exception as error:
             log_error("sockets not told", error)
 
-    def _tell_one(self, data: bytes, socket: Socket) -> None:
+    def _post_to_socket(self, data: bytes, socket: Socket) -> None:
         now = clock.now()
         expired = now >= socket.token_expires_at
         is_open = self.post(socket.id, b'{"type":"expired"}' if expired else data)

@@ -8,7 +8,7 @@ logger = Logger(service="tidings", utc=True)
 
 
 def log_error(message: str, error: BaseException, **ids: str | None) -> None:
-    """Log an error by its class, AWS code and stack. Its text is left out: it may quote a value."""
+    """Logs an error's class, AWS code and stack. The error's text is left out, since it may quote a value."""
     response = getattr(getattr(error, "cause", None) or error, "response", None)
     code = response.get("Error", {}).get("Code") if isinstance(response, dict) else None
     stack = [f"{f.filename}:{f.lineno} {f.name}" for f in traceback.extract_tb(error.__traceback__)]

@@ -1,4 +1,4 @@
-"""Waiting on several network calls at once."""
+"""Runs several network calls at the same time."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -7,33 +7,37 @@ from contextlib import suppress
 from typing import TypeVar
 
 MAX_THREADS = 25
-# Kept between invocations, since starting threads anew took a tenth of a lane's CPU.
-_HELPERS = ThreadPoolExecutor(16 * MAX_THREADS)
+# The pool is kept between invocations, since starting new threads took a tenth of a lane's CPU.
+_POOL = ThreadPoolExecutor(16 * MAX_THREADS)
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`map` on threads. All have ended when it returns, since Lambda freezes what is left running."""
+    """Calls `work` on each item in threads, and returns the results in order.
+
+    Every call has ended by the time this returns or raises, since Lambda freezes threads that are left
+    running.
+    """
     if len(items) <= 1:
         return [work(item) for item in items]
     results = [Future[R]() for _ in items]
-    left = deque(zip(items, results, strict=True))
+    pending = deque(zip(items, results, strict=True))
 
-    def take_turns() -> None:
+    def work_through_queue() -> None:
         with suppress(IndexError):
             while True:
-                item, result = left.popleft()
+                item, result = pending.popleft()
                 try:
                     result.set_result(work(item))
                 except BaseException as error:
                     result.set_exception(error)
 
-    # The caller works too, so a call inside another never waits for a thread to come free.
+    # The calling thread works too, so a nested `in_parallel` never waits for a free thread.
     for _ in range(min(len(items), MAX_THREADS) - 1):
-        _HELPERS.submit(take_turns)
-    take_turns()
+        _POOL.submit(work_through_queue)
+    work_through_queue()
     for result in results:
-        result.exception()
+        result.exception()  # waits for the call without raising its error
     return [result.result() for result in results]

@@ -21,13 +21,14 @@ from tidings.store.objects import AUDIENCES, SCRATCH, UPLOADS
 DEFAULT_ROUTE = "$default"
 TICK = timedelta(minutes=1)
 INBOUND, RECEIPTS, SWEEPS = "events-in", "receipts", "sweeps"
-_FOR_DAYS = 90  # receives: with the backoff of events, about three days
-_TELLERS = 10
-# A record, and what may follow from changing one: waking its task, and giving back its count.
+_EVENT_MAX_RECEIVES = 90  # with the backoff of events, this is about three days
+_LISTENER_CONCURRENCY = 10
+# The partitions that changing a record may write: the record itself, a task that it wakes, and the count that
+# it gives back to a person's limits.
 RECORDS = ("N#", "TASK#", "CAP#")
-_CLOSED = ("INBOX#", "SOCKET#")
-_ACCEPTING = (*RECORDS, "RATE#sender#", "VOLUME#")
-_IMPORTING = ("IMPORT#", "U#", "TOKEN#", "ADDRESS#")
+_SOCKET_PARTITIONS = ("INBOX#", "SOCKET#")
+_ACCEPT_PARTITIONS = (*RECORDS, "RATE#sender#", "VOLUME#")
+_IMPORT_PARTITIONS = ("IMPORT#", "U#", "TOKEN#", "ADDRESS#")
 _MINUTE = timedelta(seconds=60)
 _API_TIMEOUT = timedelta(seconds=25)  # the gateway gives up at 30
 
@@ -52,10 +53,13 @@ class Trigger:
 
 @dataclass(frozen=True)
 class Function:
+    """One Lambda function, with all that its role is allowed to do."""
+
     name: str
     module: str
     timeout: timedelta
-    # Each may read the table, but write only the partitions that start with these.
+    # A function with `puts` may read the whole table. It may put, update and delete only in the partitions
+    # whose keys start with these prefixes.
     puts: tuple[str, ...]
     updates: tuple[str, ...] = ()
     deletes: tuple[str, ...] = ()
@@ -70,10 +74,10 @@ class Function:
     measures: tuple[str, ...] = ()  # queues whose depth it reads
     purges: tuple[str, ...] = ()  # queues that it deletes messages from
     objects: tuple[tuple[str, tuple[str, ...]], ...] = ()  # S3 actions, by the prefix of the keys
-    takes_sockets: bool = False  # as they connect and disconnect
-    posts_live: bool = False  # to those sockets
-    alerts: bool = False  # on the alarms' topic
-    publishes: bool = False  # on the event bus
+    takes_sockets: bool = False  # it is invoked when a WebSocket connects or disconnects
+    posts_live: bool = False  # it posts to open WebSockets
+    alerts: bool = False  # it publishes to the alarms' topic
+    publishes: bool = False  # it puts events on the event bus
 
     @property
     def handler(self) -> str:
@@ -82,7 +86,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Fires once every TICK."""
+    """A schedule that invokes a function once every TICK."""
 
     name: str
     function: str
@@ -91,10 +95,10 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Topology:
-    queues: tuple[Queue, ...]  # each after its dead-letter queue
+    queues: tuple[Queue, ...]  # each comes after its dead-letter queue
     functions: tuple[Function, ...]
     schedules: tuple[Schedule, ...]
-    event_patterns: tuple[JsonObject, ...] = ()  # of the rules that feed the INBOUND queue
+    event_patterns: tuple[JsonObject, ...] = ()  # the patterns of the rules that feed the INBOUND queue
 
     @property
     def urgent_functions(self) -> list[Function]:
@@ -106,7 +110,11 @@ def lanes(config: Config) -> list[Lane]:
 
 
 def lane_of(queue_arn: str) -> Lane:
-    """A handler learns its lane from the event, since the sandbox's handlers share one environment."""
+    """Returns the lane that a queue belongs to.
+
+    A handler learns its lane from the event and not from a variable, since the sandbox's handlers share one
+    environment.
+    """
     _, channel, priority = queue_arn.rsplit("-", 2)
     return Lane(channel, Priority(priority))
 
@@ -120,61 +128,76 @@ def dead_letters_of(queue: str) -> str:
 
 
 def topology(config: Config) -> Topology:
-    every, listeners = lanes(config), queued_listeners(config)
-    # Whoever changes a record may have to enqueue what follows from it.
+    all_lanes, listeners = lanes(config), queued_listeners(config)
+    # A function that changes a record may have to enqueue the deliveries, events and tasks that follow.
     tasks = tuple(map(task_queue, TASK_PRIORITIES))
-    onward = (*(lane.name for lane in every), *listeners, *tasks)
-    dead = tuple(lane.dead_letter_name for lane in every)
+    follow_up_queues = (*(lane.name for lane in all_lanes), *listeners, *tasks)
+    dead_letter_queues = tuple(lane.dead_letter_name for lane in all_lanes)
     tick = Function(
-        "tick", "tick", timedelta(seconds=55), RECORDS, indexes=("index1",), sends_to=(*onward, *dead)
+        "tick",
+        "tick",
+        timedelta(seconds=55),
+        RECORDS,
+        indexes=("index1",),
+        sends_to=(*follow_up_queues, *dead_letter_queues),
     )
     functions = (
-        *_entrances(config, onward),
+        *_incoming_functions(config, follow_up_queues),
         replace(tick, sends_to=(*tick.sends_to, SWEEPS)),
         replace(tick, name="sweep", module="sweep", trigger=Trigger(SWEEPS, False, None, batch_size=1)),
-        *(_worker(lane, config, (*listeners, *tasks)) for lane in every),
-        *(_task_runner(priority, config, onward, dead) for priority in TASK_PRIORITIES),
-        *(_teller(queue, listener) for queue, listener in listeners.items()),
+        *(_worker(lane, config, (*listeners, *tasks)) for lane in all_lanes),
+        *(
+            _task_runner(priority, config, follow_up_queues, dead_letter_queues)
+            for priority in TASK_PRIORITIES
+        ),
+        *(_listener_function(queue, listener) for queue, listener in listeners.items()),
     )
-    matched = dict.fromkeys((rule.source, rule.detail_type) for rule in config.inbound)
+    inbound_events = dict.fromkeys((rule.source, rule.detail_type) for rule in config.inbound)
     return Topology(
         queues=tuple(queue for function in functions for queue in _queues(function)),
-        functions=tuple(map(_counting, functions)),
+        functions=tuple(map(_with_statistics, functions)),
         # A tick per priority, so that urgent work never waits behind a bulk shard.
         schedules=tuple(Schedule(f"tick-{p}", "tick", {"priority": p.value}) for p in Priority),
         event_patterns=(
             {"detail-type": [REQUESTED]},
-            *({"source": [source], "detail-type": [kind]} for source, kind in matched if kind != REQUESTED),
+            *(
+                {"source": [source], "detail-type": [detail_type]}
+                for source, detail_type in inbound_events
+                if detail_type != REQUESTED
+            ),
         ),
     )
 
 
-def _counting(function: Function) -> Function:
-    """Whoever changes records adds what became of them to the statistics."""
+def _with_statistics(function: Function) -> Function:
+    """Lets a function that changes records also add their outcomes to the statistics."""
     return replace(function, updates=(*function.updates, "STATS#")) if "N#" in function.puts else function
 
 
 def _queues(function: Function) -> tuple[Queue, ...]:
     if (trigger := function.trigger) is None:
         return ()
-    # A message keeps its age in the dead-letter queue, so that one must keep it for longer.
+    # A message keeps its age when it moves to the dead-letter queue, so that queue needs the longer
+    # retention.
     dead = Queue(dead_letters_of(trigger.queue), retention=timedelta(days=14))
     return dead, Queue(
         trigger.queue, timedelta(days=4), 6 * function.timeout, dead.name, trigger.max_receives
     )
 
 
-def _entrances(config: Config, onward: tuple[str, ...]) -> tuple[Function, ...]:
+def _incoming_functions(config: Config, follow_up_queues: tuple[str, ...]) -> tuple[Function, ...]:
     """The functions that requests, events and receipts come in through."""
-    signers = tuple(name for name in config.used_providers if config.provider_type(name).takes_callbacks)
+    callback_providers = tuple(
+        name for name in config.used_providers if config.provider_type(name).takes_callbacks
+    )
     return (
         Function(
             "ingest",
             "ingest",
             _API_TIMEOUT,
-            puts=(*_ACCEPTING, "SPENT#"),
+            puts=(*_ACCEPT_PARTITIONS, "SPENT#"),
             alerts=True,
-            sends_to=onward,
+            sends_to=follow_up_queues,
             root_key=True,
             routes=("POST /v1/notifications", "POST /v1/notifications/batch", "POST /v1/digest/buffer"),
         ),
@@ -199,10 +222,10 @@ def _entrances(config: Config, onward: tuple[str, ...]) -> tuple[Function, ...]:
             ),
             posts_live=True,
             objects=((UPLOADS, ("PutObject",)),),
-            deletes=("U#", "TOKEN#", "KEY#", "TASK#", *_CLOSED),
+            deletes=("U#", "TOKEN#", "KEY#", "TASK#", *_SOCKET_PARTITIONS),
             indexes=("index1", "index2", "index3"),
             measures=tuple(lane.name for lane in lanes(config)),
-            sends_to=(*onward, SWEEPS),
+            sends_to=(*follow_up_queues, SWEEPS),
             root_key=True,
             routes=(DEFAULT_ROUTE,),
         ),
@@ -210,11 +233,13 @@ def _entrances(config: Config, onward: tuple[str, ...]) -> tuple[Function, ...]:
             "inbound",
             "inbound",
             _API_TIMEOUT,
-            puts=_ACCEPTING,
+            puts=_ACCEPT_PARTITIONS,
             alerts=True,
-            sends_to=(*onward, dead_letters_of(INBOUND)),
+            sends_to=(*follow_up_queues, dead_letters_of(INBOUND)),
             root_key=True,
-            trigger=Trigger(INBOUND, False, config.deployment.concurrency.normal, max_receives=_FOR_DAYS),
+            trigger=Trigger(
+                INBOUND, False, config.deployment.concurrency.normal, max_receives=_EVENT_MAX_RECEIVES
+            ),
         ),
         Function(
             "callbacks",
@@ -222,27 +247,37 @@ def _entrances(config: Config, onward: tuple[str, ...]) -> tuple[Function, ...]:
             _API_TIMEOUT,
             puts=(*RECORDS, "ADDRESS#", "SPENT#"),
             deletes=("U#", "TOKEN#"),  # dead devices
-            sends_to=onward,
+            sends_to=follow_up_queues,
             root_key=True,
-            secrets=(RECEIPTS_SECRET, *signers),
+            secrets=(RECEIPTS_SECRET, *callback_providers),
             routes=("POST /v1/provider-events", "POST /v1/provider-events/{provider}"),
         ),
-        Function("live", "live", _API_TIMEOUT, _CLOSED, deletes=_CLOSED, root_key=True, takes_sockets=True),
+        Function(
+            "live",
+            "live",
+            _API_TIMEOUT,
+            _SOCKET_PARTITIONS,
+            deletes=_SOCKET_PARTITIONS,
+            root_key=True,
+            takes_sockets=True,
+        ),
         Function(
             "receipts",
             "receipts",
             _MINUTE,
             puts=(*RECORDS, "ADDRESS#"),
-            sends_to=onward,
+            sends_to=follow_up_queues,
             root_key=True,
             trigger=Trigger(RECEIPTS, False, config.deployment.concurrency.normal),
         ),
     )
 
 
-def _worker(lane: Lane, config: Config, onward: tuple[str, ...]) -> Function:
-    caps, urgent = config.deployment.concurrency, lane.priority is Priority.URGENT
-    cap = {Priority.NORMAL: caps.normal, Priority.BULK: caps.bulk}.get(lane.priority)
+def _worker(lane: Lane, config: Config, follow_up_queues: tuple[str, ...]) -> Function:
+    concurrency, urgent = config.deployment.concurrency, lane.priority is Priority.URGENT
+    max_concurrency = {Priority.NORMAL: concurrency.normal, Priority.BULK: concurrency.bulk}.get(
+        lane.priority
+    )
     by_device, in_app = CHANNELS[lane.channel].routed_by_target, CHANNELS[lane.channel].is_in_app
     addresses = ("ADDRESS#",) if CHANNELS[lane.channel].has_addresses else ()
     captured = ("CAPTURED#",) if any(map(config.captures, config.channels.get(lane.channel, ()))) else ()
@@ -260,19 +295,20 @@ def _worker(lane: Lane, config: Config, onward: tuple[str, ...]) -> Function:
             *captured,
         ),
         updates=("N#",),
-        deletes=("U#", "TOKEN#") if by_device else _CLOSED if in_app else (),  # dead devices, closed sockets
+        # A worker deletes the devices that it finds dead, or the sockets that it finds closed.
+        deletes=("U#", "TOKEN#") if by_device else _SOCKET_PARTITIONS if in_app else (),
         posts_live=in_app,
-        sends_to=(lane.dead_letter_name, *escalations, *onward),
+        sends_to=(lane.dead_letter_name, *escalations, *follow_up_queues),
         root_key=True,
         providers=tuple(config.channels.get(lane.channel, ())),
-        trigger=Trigger(lane.name, urgent, cap),
+        trigger=Trigger(lane.name, urgent, max_concurrency),
     )
 
 
 def _task_runner(
-    priority: Priority, config: Config, sends_to: tuple[str, ...], dead: tuple[str, ...]
+    priority: Priority, config: Config, sends_to: tuple[str, ...], dead_letter_queues: tuple[str, ...]
 ) -> Function:
-    caps, queue, bulk = config.deployment.concurrency, task_queue(priority), priority is Priority.BULK
+    concurrency, queue, bulk = config.deployment.concurrency, task_queue(priority), priority is Priority.BULK
     objects = (
         (UPLOADS, ("GetObject", "DeleteObject")),
         (SCRATCH, ("GetObject", "PutObject", "DeleteObject")),
@@ -282,7 +318,12 @@ def _task_runner(
         queue,
         "tasks",
         _MINUTE,
-        puts=(*RECORDS, "MEMBERS#", "CAMPAIGN#", *(("AUDIENCE#", "CHUNKS#", *_IMPORTING) if bulk else ())),
+        puts=(
+            *RECORDS,
+            "MEMBERS#",
+            "CAMPAIGN#",
+            *(("AUDIENCE#", "CHUNKS#", *_IMPORT_PARTITIONS) if bulk else ()),
+        ),
         objects=objects if bulk else (),
         publishes=not bulk,  # a campaign's own events
         deletes=("TASK#", "U#", "TOKEN#", "INBOX#", "CAPTURED#") if bulk else ("TASK#",),
@@ -290,12 +331,12 @@ def _task_runner(
         indexes=("index2", "index3"),
         root_key=True,
         sends_to=sends_to,
-        purges=dead if bulk else (),
-        trigger=Trigger(queue, False, caps.tasks),
+        purges=dead_letter_queues if bulk else (),
+        trigger=Trigger(queue, False, concurrency.tasks),
     )
 
 
-def _teller(queue: str, listener: Listener) -> Function:
+def _listener_function(queue: str, listener: Listener) -> Function:
     return Function(
         queue,
         "outbound",
@@ -303,5 +344,5 @@ def _teller(queue: str, listener: Listener) -> Function:
         puts=(),
         secrets=(listener.secret,) if listener.secret else (),
         publishes=listener.uses_bus,
-        trigger=Trigger(queue, False, _TELLERS, max_receives=_FOR_DAYS),
+        trigger=Trigger(queue, False, _LISTENER_CONCURRENCY, max_receives=_EVENT_MAX_RECEIVES),
     )

@@ -1,4 +1,4 @@
-"""All that can be known to be wrong with a catalog before it is published."""
+"""Finds every fault of a catalog that can be found before it is published."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -21,11 +21,15 @@ from tidings.domain.problems import Fault, Invalid, Location, likely_fix
 from tidings.schema import fields
 
 RESERVED_NAMES = ("user", "notification", "group", "digest", "tidings")
-_HOLDS = "a catalog holds only catalog.toml, types/NAME.toml and layouts/NAME.html, with no subfolders"
+_UNEXPECTED_FILE = (
+    "a catalog holds only catalog.toml, types/NAME.toml and layouts/NAME.html, with no subfolders"
+)
 _JINJA_WORDS = ("true", "false", "none", "self")
 
 
-class _Trial(Rendering):
+class _TrialRendering(Rendering):
+    """Renders a type's examples, and also refuses a URL whose scheme came out percent-encoded."""
+
     def url(self, field: str, source: str) -> str:
         url = super().url(field, source)
         if re.match(r"[A-Za-z][\w+.-]*%3A", url):
@@ -34,16 +38,16 @@ class _Trial(Rendering):
 
 
 def check(catalog: Catalog, channels: Collection[str]) -> None:
-    """Raise Invalid with every fault. `channels` are those that the deployment has providers for."""
-    faults = list(_file_names(catalog))
+    """Raises Invalid with every fault. `channels` are those that the deployment has providers for."""
+    faults = list(_file_name_faults(catalog))
     try:
         _ = catalog.settings
     except Invalid as invalid:
         raise Invalid(*faults, *invalid.faults, code="invalid_catalog") from None
     for name, source in catalog.layouts.items():
-        faults.extend(Fault((), detail, layout_file(name)) for detail in _layout(source))
+        faults.extend(Fault((), detail, layout_file(name)) for detail in _layout_faults(source))
     try:
-        faults.extend(_digest_templates(catalog) if catalog.settings.digest.content else ())
+        faults.extend(_digest_template_faults(catalog) if catalog.settings.digest.content else ())
     except Invalid as invalid:
         faults.extend(invalid.faults)
     for name, action in catalog.settings.subscriptions.actions.items():
@@ -52,18 +56,18 @@ def check(catalog: Catalog, channels: Collection[str]) -> None:
             faults.append(Fault(("subscriptions", "actions", name, "type"), detail, SETTINGS_FILE))
     for name in catalog.type_names:
         try:
-            faults.extend(_type(catalog, catalog.type(name), channels))
+            faults.extend(_type_faults(catalog, catalog.type(name), channels))
         except Invalid as invalid:
             faults.extend(Fault(f.at, f.detail, f.file or type_file(name)) for f in invalid.faults)
     if faults:
         raise Invalid(*dict.fromkeys(faults), code="invalid_catalog")
 
 
-def _file_names(catalog: Catalog) -> Iterator[Fault]:
+def _file_name_faults(catalog: Catalog) -> Iterator[Fault]:
     for path in catalog.files.keys() - {SETTINGS_FILE}:
         match = re.fullmatch(r"types/(.*)\.toml|layouts/(.*)\.html", path)
         if match is None or path.count("/") > 1:
-            yield Fault((), _HOLDS, path)
+            yield Fault((), _UNEXPECTED_FILE, path)
             continue
         try:
             fields.name(match[1] or match[2] or "")
@@ -71,37 +75,43 @@ def _file_names(catalog: Catalog) -> Iterator[Fault]:
             yield Fault((), f"rename the file: {error}", path)
 
 
-def _layout(source: str) -> Iterator[str]:
-    if broken := _syntax(source):
-        yield broken
-    elif "content" not in meta.find_undeclared_variables(_tree(source)):
+def _layout_faults(source: str) -> Iterator[str]:
+    if fault := _syntax_fault(source):
+        yield fault
+    elif "content" not in meta.find_undeclared_variables(_parse(source)):
         yield "has no {{ content }}, which is where the email's html goes"
 
 
-def _type(catalog: Catalog, kind: NotificationType, channels: Collection[str]) -> Iterator[Fault]:
-    file = type_file(kind.name)
-    check_storable({"params": kind.table.params, "defaults": kind.table.defaults})
-    for at, detail in (*_rules(catalog, kind, channels), *_params(kind), *_group(kind), *_digest(kind)):
+def _type_faults(catalog: Catalog, type_: NotificationType, channels: Collection[str]) -> Iterator[Fault]:
+    file = type_file(type_.name)
+    check_storable({"params": type_.table.params, "defaults": type_.table.defaults})
+    for at, detail in (
+        *_setting_faults(catalog, type_, channels),
+        *_param_faults(type_),
+        *_group_faults(type_),
+        *_digest_faults(type_),
+    ):
         yield Fault(at, detail, file)
-    rendering = _Trial(catalog, kind, kind.table.params)
-    for (language, channel), template in kind.templates.items():
-        for field, detail in _template(catalog, rendering, channel, template):
+    rendering = _TrialRendering(catalog, type_, type_.table.params)
+    for (language, channel), template in type_.templates.items():
+        for field, detail in _template_faults(catalog, rendering, channel, template):
             yield Fault(("content", language, channel, field), detail, file)
 
 
-def _rules(
-    catalog: Catalog, kind: NotificationType, channels: Collection[str]
+def _setting_faults(
+    catalog: Catalog, type_: NotificationType, channels: Collection[str]
 ) -> Iterator[tuple[Location, str]]:
-    table, categories = kind.table, catalog.settings.categories
+    table, categories = type_.table, catalog.settings.categories
     if table.category is not None and table.category not in categories:
         fix = likely_fix(table.category, categories)
         yield ("category",), f"{SETTINGS_FILE} has no [categories.{table.category}]; {fix}"
-    if sum((step.after for step in table.escalate), timedelta(0)) >= (kind.lifetime):
+    if sum((step.after for step in table.escalate), timedelta(0)) >= (type_.lifetime):
         yield ("escalate",), "its last step would come after the notification expires; raise expires_after"
-    for position, channel in enumerate(kind.channels[: len(CHANNELS) + 1]):  # by then one has come twice
+    # A longer list must repeat a channel, so the first repeat is within this slice.
+    for position, channel in enumerate(type_.channels[: len(CHANNELS) + 1]):
         step = position - len(table.channels)
         at: Location = ("channels",) if step < 0 else ("escalate", step, "channel")
-        if channel in kind.channels[:position]:
+        if channel in type_.channels[:position]:
             yield (
                 at,
                 f"lists {channel} twice"
@@ -110,14 +120,14 @@ def _rules(
             )
         if channel not in channels:
             yield at, f"{channel} has no provider; add it to [channels] in tidings.toml and deploy"
-        if kind.template(channel, None) is None:
-            detail = f"add [content.{kind.default_language}.{channel}]: every language falls back to it"
+        if type_.template(channel, None) is None:
+            detail = f"add [content.{type_.default_language}.{channel}]: every language falls back to it"
             yield ("content",), detail
 
 
-def _params(kind: NotificationType) -> Iterator[tuple[Location, str]]:
-    table = kind.table
-    for name in kind.declared:
+def _param_faults(type_: NotificationType) -> Iterator[tuple[Location, str]]:
+    table = type_.table
+    for name in type_.declared:
         at = ("params" if name in table.params else "defaults", name)
         if name in RESERVED_NAMES or name.lower() in _JINJA_WORDS:
             yield at, "this name is reserved in templates; rename the parameter"
@@ -126,26 +136,26 @@ def _params(kind: NotificationType) -> Iterator[tuple[Location, str]]:
         elif name in table.params and name in table.defaults:
             yield at, "is also in [defaults]; keep it there if it is optional, here if it is required"
     for name in table.secret_params:
-        if any(CHANNELS[channel].is_in_app for channel in kind.channels):
+        if any(CHANNELS[channel].is_in_app for channel in type_.channels):
             yield ("secret_params",), "would stay in the inbox; a type cannot have both"
-        if name not in kind.declared:
-            yield ("secret_params",), f"'{name}' is not a parameter; {likely_fix(name, kind.declared)}"
+        if name not in type_.declared:
+            yield ("secret_params",), f"'{name}' is not a parameter; {likely_fix(name, type_.declared)}"
 
 
-def _group(kind: NotificationType) -> Iterator[tuple[Location, str]]:
-    if (group := kind.table.group) is None:
+def _group_faults(type_: NotificationType) -> Iterator[tuple[Location, str]]:
+    if (group := type_.table.group) is None:
         return
     for key, name in (("by", group.by), ("distinct", group.distinct)):
-        if name is not None and name not in kind.declared:
-            yield ("group", key), f"'{name}' is not a parameter; {likely_fix(name, kind.declared)}"
-    if kind.table.secret_params:
+        if name is not None and name not in type_.declared:
+            yield ("group", key), f"'{name}' is not a parameter; {likely_fix(name, type_.declared)}"
+    if type_.table.secret_params:
         yield ("group",), "would keep the secret_params of its events; a type cannot have both"
-    if group.window >= kind.lifetime:
+    if group.window >= type_.lifetime:
         yield ("group", "window"), "would close after its first event expires; raise expires_after"
 
 
-def _digest(kind: NotificationType) -> Iterator[tuple[Location, str]]:
-    table = kind.table
+def _digest_faults(type_: NotificationType) -> Iterator[tuple[Location, str]]:
+    table = type_.table
     for wrong, why in (
         (table.priority is Priority.URGENT, "an urgent type cannot wait for a digest"),
         (table.secret_params, "would keep the secret_params of its items; a type cannot have both"),
@@ -159,26 +169,32 @@ def _digest(kind: NotificationType) -> Iterator[tuple[Location, str]]:
             yield ("digest",), why
 
 
-def _digest_templates(catalog: Catalog) -> Iterator[Fault]:
-    kind = catalog.type(digests.TYPE)
-    for (language, channel), template in kind.templates.items():
+def _digest_template_faults(catalog: Catalog) -> Iterator[Fault]:
+    type_ = catalog.type(digests.TYPE)
+    for (language, channel), template in type_.templates.items():
         at = ("digest", "content", language, channel)
         if not CHANNELS[channel].digest_budget:
             yield Fault(at, "this channel has no digests", SETTINGS_FILE)
-        for field, detail in _template(catalog, _Trial(catalog, kind, {}), channel, template):
+        for field, detail in _template_faults(
+            catalog, _TrialRendering(catalog, type_, {}), channel, template
+        ):
             yield Fault((*at, field), detail, SETTINGS_FILE)
 
 
-def _template(
+def _template_faults(
     catalog: Catalog, rendering: Rendering, channel: str, template: Template
 ) -> list[tuple[str, str]]:
-    faults = [(field, why) for field, source in template.sources() for why in _names(source, rendering.names)]
+    faults = [
+        (field, why) for field, source in template.sources() for why in _name_faults(source, rendering.names)
+    ]
     if (layout := template.layout_name()) is not None:
         if layout not in catalog.layouts:
             fix = likely_fix(layout, catalog.layouts)
             return [*faults, ("layout", f"there is no {layout_file(layout)}; {fix}")]
         names = {**rendering.names, "content": "", "subject": ""}
-        faults += [("layout", f"{layout_file(layout)} {w}") for w in _names(catalog.layouts[layout], names)]
+        faults += [
+            ("layout", f"{layout_file(layout)} {w}") for w in _name_faults(catalog.layouts[layout], names)
+        ]
     if not faults:
         try:
             (rendering.digest_line if channel == LINE else rendering.content)(channel, template)
@@ -187,12 +203,12 @@ def _template(
     return faults
 
 
-def _names(source: str, names: Mapping[str, Any]) -> Iterator[str]:
-    """Looks at every branch, which rendering the examples does not."""
-    if broken := _syntax(source):
-        yield broken
+def _name_faults(source: str, names: Mapping[str, Any]) -> Iterator[str]:
+    """Reports the unknown names in every branch of a template, which rendering the examples would miss."""
+    if fault := _syntax_fault(source):
+        yield fault
         return
-    tree = _tree(source)
+    tree = _parse(source)
     undeclared = meta.find_undeclared_variables(tree)
     for name in sorted(undeclared - names.keys()):
         if name in RESERVED_NAMES:
@@ -200,15 +216,15 @@ def _names(source: str, names: Mapping[str, Any]) -> Iterator[str]:
         else:
             yield f"uses '{name}', which is not in [params] or [defaults]; {likely_fix(name, names)}"
     for node in tree.find_all(nodes.Getattr):
-        owner = node.node.name if isinstance(node.node, nodes.Name) else ""
-        known = names.get(owner) if owner in RESERVED_NAMES and owner in undeclared else None
+        parent = node.node.name if isinstance(node.node, nodes.Name) else ""
+        known = names.get(parent) if parent in RESERVED_NAMES and parent in undeclared else None
         if isinstance(known, dict) and node.attr not in known and not hasattr(dict, node.attr):
-            yield f"uses '{owner}.{node.attr}', which does not exist; {likely_fix(node.attr, known)}"
+            yield f"uses '{parent}.{node.attr}', which does not exist; {likely_fix(node.attr, known)}"
 
 
-def _syntax(source: str) -> str | None:
+def _syntax_fault(source: str) -> str | None:
     try:
-        tree = _tree(source)
+        tree = _parse(source)
         engine.compiled(source, Place.TEXT)
     except TemplateSyntaxError as error:
         return f"has an error in line {error.lineno} of the template: {error.message}"
@@ -218,10 +234,10 @@ def _syntax(source: str) -> str | None:
     for used in tree.find_all(nodes.Filter):
         if used.name not in jinja.filters:
             return f"uses the unknown filter '{used.name}'; {likely_fix(used.name, jinja.filters)}"
-    if any(tree.find(kind) for kind in (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
+    if any(tree.find(tag) for tag in (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
         return "cannot extend, include or import; share HTML through a layout"
     return None
 
 
-def _tree(source: str) -> nodes.Template:
+def _parse(source: str) -> nodes.Template:
     return engine.environment(Place.TEXT).parse(source)

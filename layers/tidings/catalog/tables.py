@@ -1,7 +1,7 @@
 """The tables of `catalog.toml` and `types/NAME.toml`.
 
 A published catalog is stored as its files and read through these models for as long as a record
-names it. They may grow, but must never refuse what they once took: put new rules in `check`.
+names it. The models may gain fields, but must never refuse what they once accepted: put new rules in `check`.
 """
 
 from datetime import date, time, timedelta
@@ -20,11 +20,11 @@ from tidings.domain.retry import MAX_ATTEMPTS, RetryRule
 from tidings.domain.users import DEFAULT_APP
 from tidings.schema.fields import Duration, Language, Name, Table, TimeOfDay, TimeZone
 
-LINE = "digest"
+LINE = "digest"  # the key under [content.LANGUAGE] that holds a type's line in a digest
 
 
 def _as_json(value: Json) -> Json:
-    """TOML has dates and JSON has none, so an example or default reads as the text a caller would send."""
+    """Turns TOML's dates and times into the text that a caller would send, since JSON has neither."""
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -33,6 +33,7 @@ def _as_json(value: Json) -> Json:
 
 
 def _by_language(title: object) -> object:
+    """Files a title that is plain text under "und", the tag for an undetermined language."""
     return {"und": title} if isinstance(title, str) else title
 
 
@@ -82,16 +83,16 @@ class Ranking(Table):
 
 
 class DigestLine(Template):
-    """`[content.LANGUAGE.digest]`."""
+    """A `[content.LANGUAGE.digest]` table: how a notification of the type is shown in a digest."""
 
     line: str
     url: str | None = None
-    label: str | None = None  # names the type where its items are only counted
+    label: str | None = None  # names the type where a digest only counts its members
 
 
 class Action(Table):
     type: Name
-    target_types: list[Name] | None = Field(None, min_length=1)  # None for any
+    target_types: list[Name] | None = Field(None, min_length=1)  # None allows every target type
     default: bool = True
 
 

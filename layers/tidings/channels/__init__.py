@@ -17,6 +17,7 @@ CHANNELS: dict[str, Channel[Any]] = {
 
 
 def channel_name(name: str) -> str:
+    """Returns the name if a channel has it, and raises ValueError if none does."""
     if name not in CHANNELS:
         raise ValueError(f"unknown channel; {likely_fix(name, CHANNELS)}")
     return name

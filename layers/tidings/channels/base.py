@@ -19,7 +19,7 @@ class RenderError(Exception):
 
 
 class Fill(Protocol):
-    """Renders one notification's templates, escaping values for the place they land in."""
+    """Renders one notification's templates. Each method escapes values for its kind of output."""
 
     @property
     def notification_id(self) -> str: ...
@@ -35,7 +35,7 @@ class Template(Table):
     """A `[content.LANGUAGE.CHANNEL]` table."""
 
     def sources(self) -> Iterator[tuple[str, str]]:
-        """Each field that holds a template, with its text."""
+        """Yields the name and the template text of each field that is set."""
         for field, value in self.model_dump(by_alias=True, exclude_none=True).items():
             if isinstance(value, dict):
                 yield from ((f"{field}.{key}", source) for key, source in value.items())
@@ -43,7 +43,7 @@ class Template(Table):
                 yield field, value
 
     def headline(self) -> str | None:
-        """The template of its gist, for a type that has no digest line of its own."""
+        """Returns the template that sums up the message in a digest, for a type with no digest line."""
         return None
 
     def layout_name(self) -> str | None:
@@ -59,12 +59,15 @@ ChannelTemplate = TypeVar("ChannelTemplate", bound=Template)
 
 class Channel(ABC, Generic[ChannelTemplate]):
     template: type[ChannelTemplate]
-    # True if each target picks its own provider, so that a list of them is no order of preference.
+    # True if each target needs a particular provider, so that the list of providers is not an order of
+    # preference.
     routed_by_target: ClassVar[bool] = False
-    has_addresses: ClassVar[bool] = True  # which can bounce, and be suppressed
-    # Its messages wake nobody and a repeat shows nothing, so it ignores hours and is always resent.
+    # true if messages go to addresses, which can bounce and be suppressed
+    has_addresses: ClassVar[bool] = True
+    # True if its messages wake nobody and a repeat is not shown. They then ignore quiet hours and send
+    # windows, and are always resent after an unknown outcome.
     is_silent: ClassVar[bool] = False
-    # The most bytes that a digest may come to. None if the channel has no digests.
+    # The largest size of a digest, in bytes. None if the channel has no digests.
     digest_budget: ClassVar[int | None] = None
     # True if Tidings itself keeps the messages, in the user's inbox. Such a channel needs no provider, and
     # every deployment has it.
@@ -78,15 +81,19 @@ class Channel(ABC, Generic[ChannelTemplate]):
 
     @abstractmethod
     def render(self, template: ChannelTemplate, fill: Fill) -> Content:
-        """The content to send, within the channel's limits; else RenderError."""
+        """Returns the content to send.
+
+        Raises RenderError if it cannot be kept within the channel's limits.
+        """
 
     def size(self, content: Content) -> int:
+        """Returns the bytes that the content counts against `digest_budget`."""
         return len(compact(content.as_json()).encode())
 
     def address(self, text: str, phone_region: str | None) -> str:
-        """One spelling for all the ways to write an address; else ValueError."""
+        """Returns the standard spelling of an address, however it was written, or raises ValueError."""
         raise ValueError("cannot be suppressed on this channel; use preferences, or delete the device")
 
     @abstractmethod
     def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:
-        """Where this user is reached on this channel."""
+        """Returns the addresses or devices at which the user is reached on this channel."""

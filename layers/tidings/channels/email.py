@@ -56,7 +56,7 @@ class Email(Channel[EmailTemplate]):
     digest_budget = 95_000  # Gmail clips a mail at about 102 KB
 
     def size(self, content: Content) -> int:
-        """As it is sent, in quoted-printable, where a byte beyond ASCII takes three."""
+        """Returns the size of the bodies as sent: in quoted-printable, a byte beyond ASCII takes three."""
         parts = (content.as_json()[name] or "" for name in ("text", "html"))
         return sum(len(quopri.encodestring(part.encode()).replace(b"\n", b"\r\n")) for part in parts)
 

@@ -7,7 +7,10 @@ _JOINER = "\u200d"
 
 
 def graphemes(text: str) -> Iterator[str]:
-    """Letters with their marks, joined emoji and flags. Close to UAX #29, without its tables."""
+    """Splits text into what a reader sees as characters: letters with their marks, joined emoji and flags.
+
+    The rules are close to those of UAX #29, but need none of its tables.
+    """
     cluster = ""
     for char in text:
         if cluster and not _continues(cluster, char):

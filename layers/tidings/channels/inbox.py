@@ -55,7 +55,7 @@ class Inbox(Channel[InboxTemplate]):
         return content
 
     def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:
-        """Its address is the generation: whoever has the id after an erasure has another inbox."""
+        """Returns the user's generation as the address, so an id reused after an erasure gets a new inbox."""
         return [Target(user.profile.generation)] if user.profile.generation else []
 
 

@@ -10,7 +10,7 @@ from tidings.domain.users import Addresses, Target, User
 
 class PhoneChannel(Channel[ChannelTemplate]):
     def address(self, text: str, phone_region: str | None) -> str:
-        # What is stored is E.164 already, and a login code should not wait for the library to load.
+        # Stored numbers are already E.164, and a login code should not wait for the phone library to load.
         return text if re.fullmatch(r"\+[1-9][0-9]{6,14}", text) else phone_number(text, phone_region)
 
     def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:

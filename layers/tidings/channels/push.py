@@ -11,7 +11,7 @@ from tidings.channels.graphemes import graphemes
 from tidings.domain.json_values import JsonObject, compact
 from tidings.domain.users import Addresses, Target, User
 
-# The services take 4,096 bytes. The rest is for their own envelope and a device's token.
+# The push services take 4,096 bytes. The rest is left for their envelope and the device's token.
 MAX_BYTES = 3600
 _MAX_COLLAPSE_KEY = 64
 _RESERVED_DATA = ("notificationId", "from", "message_type", "collapse_key", "aps")
@@ -74,7 +74,8 @@ class Push(Channel[PushTemplate]):
     template = PushTemplate
     routed_by_target = True
     has_addresses = False
-    digest_budget = MAX_BYTES - 100  # so that one that has been cut to fit is over it
+    # The budget is below MAX_BYTES, so that a digest whose text had to be cut counts as too large.
+    digest_budget = MAX_BYTES - 100
 
     def render(self, template: PushTemplate, fill: Fill) -> PushContent:
         data = {key: fill.text(f"data.{key}", source) for key, source in (template.data or {}).items()}
@@ -92,32 +93,35 @@ class Push(Channel[PushTemplate]):
             raise RenderError("body", "is empty, and so is the title")
         if len((content.collapse_key or "").encode()) > _MAX_COLLAPSE_KEY:
             raise RenderError("collapse_key", f"is longer than {_MAX_COLLAPSE_KEY} bytes")
-        return _fitted(content)
+        return _cut_to_fit(content)
 
     def targets(self, user: User, to: Addresses, apps: Sequence[str]) -> list[Target]:
         return [Target(device.token, device) for device in user.devices if device.app in apps]
 
 
-def _fitted(content: PushContent) -> PushContent:
-    """Cut the body, and the title only if it would take over half the room. Data is never cut."""
+def _cut_to_fit(content: PushContent) -> PushContent:
+    """Returns the content cut to MAX_BYTES.
+
+    The body is cut first, and the title only if it would take over half the room. Data is never cut.
+    """
     room = MAX_BYTES - len(compact(replace(content, title="", body="").as_json()).encode())
-    if _size(content.title) + _size(content.body) <= room:
+    if _json_size(content.title) + _json_size(content.body) <= room:
         return content
-    title = _cut(content.title, max(room // 2, room - _size(content.body)))
-    body = _cut(content.body, room - _size(title))
+    title = _cut(content.title, max(room // 2, room - _json_size(content.body)))
+    body = _cut(content.body, room - _json_size(title))
     if not (title or body):
         raise RenderError("data", f"leaves no room for a title or body in {MAX_BYTES} bytes")
     return replace(content, title=title, body=body)
 
 
-def _size(text: str) -> int:
+def _json_size(text: str) -> int:
     return len(compact(text).encode()) - 2
 
 
 def _cut(text: str, room: int) -> str:
     kept = []
     for cluster in graphemes(text):
-        room -= _size(cluster)
+        room -= _json_size(cluster)
         if room < 0:
             break
         kept.append(cluster)

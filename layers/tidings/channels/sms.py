@@ -1,4 +1,4 @@
-"""SMS: a body, and the parts that a carrier will bill for it."""
+"""SMS: a body, and the number of parts that the mobile network bills for it."""
 
 import re
 import string
@@ -28,7 +28,7 @@ _SENDER = re.compile(r"[A-Za-z0-9_:/+-]{1,256}")
 RegistrationId = Annotated[str, shaped(r"[0-9]{1,64}", "the digits that India's registry gave")]
 
 
-def _senders(value: object) -> object:
+def _check_senders(value: object) -> object:
     texts = list(value.values()) if isinstance(value, dict) else [value]
     if not all(isinstance(text, str) and _SENDER.fullmatch(text) for text in texts):
         raise ValueError(
@@ -39,14 +39,16 @@ def _senders(value: object) -> object:
 
 class SmsTemplate(Template):
     body: str
-    sender: Annotated[str | dict[str, str] | None, BeforeValidator(_senders)] = Field(None, alias="from")
+    sender: Annotated[str | dict[str, str] | None, BeforeValidator(_check_senders)] = Field(
+        None, alias="from"
+    )
     india_template_id: RegistrationId | None = None
 
 
 @dataclass(frozen=True)
 class SmsContent:
     body: str
-    sender: str | Mapping[str, str] | None = None  # the type's own, perhaps by provider
+    sender: str | Mapping[str, str] | None = None  # the type's own sender, or one for each provider
     india_template_id: str | None = None
 
     def sender_at(self, provider: str) -> str | None:
@@ -59,8 +61,10 @@ class SmsContent:
     @property
     def parts(self) -> int:
         if self.encoding == "GSM-7":
-            return _parts([2 if char in _TWO_SEPTETS else 1 for char in self.body], alone=160, each=153)
-        return _parts(list(_code_units(self.body, each=67)), alone=70, each=67)
+            return _count_parts(
+                [2 if char in _TWO_SEPTETS else 1 for char in self.body], single_size=160, part_size=153
+            )
+        return _count_parts(list(_code_units(self.body, part_size=67)), single_size=70, part_size=67)
 
     def as_json(self) -> JsonObject:
         extras = {"from": self.sender, "indiaTemplateId": self.india_template_id}
@@ -77,26 +81,30 @@ class Sms(PhoneChannel[SmsTemplate]):
         body = fill.text("body", template.body)
         if not body.strip():
             raise RenderError("body", "is empty")
-        # Not cut to fit: the end of a text is where its link or code tends to be.
+        # A long text is refused and not cut, because its link or code tends to be at the end.
         if len(body) > MAX_CHARACTERS:
             raise RenderError("body", f"has {len(body)} characters; gateways take {MAX_CHARACTERS}")
         return SmsContent(body, template.sender, template.india_template_id)
 
 
-def _code_units(text: str, each: int) -> Iterable[int]:
+def _code_units(text: str, part_size: int) -> Iterable[int]:
+    """Yields the UTF-16 size of each grapheme, or of its characters if it is too large for one part."""
     for cluster in graphemes(text):
         units = [2 if ord(char) > 0xFFFF else 1 for char in cluster]
-        yield from units if sum(units) > each else [sum(units)]
+        yield from units if sum(units) > part_size else [sum(units)]
 
 
-def _parts(sizes: Sequence[int], alone: int, each: int) -> int:
-    """A character is never divided between two parts, so pack rather than divide."""
-    if sum(sizes) <= alone:
+def _count_parts(sizes: Sequence[int], single_size: int, part_size: int) -> int:
+    """Returns how many SMS parts the characters fill.
+
+    A character is never split between two parts, so dividing the total would count too few.
+    """
+    if sum(sizes) <= single_size:
         return 1
     parts, room = 0, 0
     for size in sizes:
         if size > room:
-            parts, room = parts + 1, each
+            parts, room = parts + 1, part_size
         room -= size
     return parts
 

@@ -1,1 +1,1 @@
-"""Those who are told of each change of status: metrics, the event bus and webhooks."""
+"""The listeners, which receive each change of status: metrics, statistics, the event bus and webhooks."""

@@ -10,7 +10,7 @@ from tidings.domain.notification import Notification, OutboundEvent
 
 
 def detail_of(record: Notification, event: OutboundEvent) -> JsonObject:
-    """What listeners get: no content and no address."""
+    """Returns an event as listeners receive it. It holds no content and no address."""
     return {
         "eventId": f"e_{record.id.removeprefix('n_')}{event.token}",
         "notificationId": record.id,
@@ -31,7 +31,11 @@ def rfc_3339(time: datetime) -> str:
 
 
 class Listener(ABC):
-    """One with a `queue` is told from there, at least once. One without is told at once, at most once."""
+    """Receives the events that it asks for.
+
+    A listener with a `queue` gets each event through that queue, at least once. A listener without one is
+    called in the function that made the change, at most once.
+    """
 
     queue: str | None = None
     secret: str | None = None
@@ -46,4 +50,7 @@ class Listener(ABC):
 
     @abstractmethod
     def tell(self, details: Sequence[JsonObject], secrets: Sequence[str]) -> dict[str, timedelta]:
-        """Returns the ids of the events to repeat, each with the least wait. Raising repeats them all."""
+        """Delivers the events, and returns the id of each one to retry, with the least time to wait.
+
+        If it raises, every event is retried.
+        """

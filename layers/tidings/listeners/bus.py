@@ -31,11 +31,19 @@ class Bus(Listener):
 
 
 def publish(bus: str, events: Sequence[tuple[str, JsonObject]]) -> list[JsonObject]:
-    """Up to ten, each with its detail type. Returns those that were refused, which happens under a 200."""
+    """Puts up to ten events, each a detail type and a detail, on the bus.
+
+    Returns the details that were refused: EventBridge refuses single events in a reply whose status is 200.
+    """
     reply = _client(os.environ.get("AWS_ENDPOINT_URL")).put_events(
         Entries=[
-            {"EventBusName": bus, "Source": OUR_SOURCE, "DetailType": kind, "Detail": json.dumps(detail)}
-            for kind, detail in events
+            {
+                "EventBusName": bus,
+                "Source": OUR_SOURCE,
+                "DetailType": detail_type,
+                "Detail": json.dumps(detail),
+            }
+            for detail_type, detail in events
         ]
     )
     return [
@@ -47,6 +55,6 @@ def publish(bus: str, events: Sequence[tuple[str, JsonObject]]) -> list[JsonObje
 
 @cache
 def _client(endpoint: str | None) -> "EventBridgeClient":
-    """By endpoint, since one process can hold a sandbox on moto and then one on an emulator."""
+    """Returns one client per endpoint, since a process can run a sandbox on moto and then on an emulator."""
     with aws.session() as session:
         return session.client("events", config=CLIENTS)

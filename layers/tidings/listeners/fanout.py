@@ -12,12 +12,14 @@ from tidings.store.queues import QueueMessage
 
 
 def queued_listeners(config: Config) -> dict[str, Listener]:
-    """By their queues. Each has its own, so that one that is down holds up no other."""
+    """Returns the listeners that have a queue, by the queue's name.
+
+    Each has a queue of its own, so that a listener which is down delays no other.
+    """
     outbound = config.outbound
     bus: list[Listener] = [Bus(outbound, config.deployment.event_bus)] if outbound.events else []
-    return {
-        each.queue: each for each in (*bus, *(Webhook(n, outbound) for n in outbound.webhooks)) if each.queue
-    }
+    webhooks = [Webhook(name, outbound) for name in outbound.webhooks]
+    return {listener.queue: listener for listener in (*bus, *webhooks) if listener.queue}
 
 
 class Fanout:
@@ -26,6 +28,7 @@ class Fanout:
         self._direct = direct
 
     def is_wanted(self, record: Notification, event: OutboundEvent) -> bool:
+        """True if any listener with a queue wants the event."""
         return any(listener.wants(record, event) for listener in self.queued.values())
 
     def messages(self, record: Notification, events: Iterable[OutboundEvent]) -> list[QueueMessage]:
@@ -37,10 +40,16 @@ class Fanout:
         ]
 
     def tell_direct(self, record: Notification) -> None:
+        """Passes the record's new events to the listeners that have no queue. A failure is only logged."""
         for listener in self._direct:
             try:
                 listener.tell(
-                    [detail_of(record, n) for n in record.new_events if listener.wants(record, n)], ()
+                    [
+                        detail_of(record, event)
+                        for event in record.new_events
+                        if listener.wants(record, event)
+                    ],
+                    (),
                 )
             except Exception as error:
                 log_error("listener failed", error, notification_id=record.id)

@@ -14,13 +14,13 @@ from tidings.domain.lanes import Priority
 from tidings.listeners.base import Listener
 
 NAMESPACE, DIMENSION = "Tidings", "Stack"
-# Each metric is billed by the month, so these are few and have no other dimension.
+# Each metric is billed by the month, so there are few of them, and the stack is their only dimension.
 OUTCOMES = ("Sent", "Delivered", "Failed", "Expired", "Suppressed")
 EMAIL_SENT, BOUNCED, COMPLAINED = "EmailSent", "Bounced", "Complained"
 MISCONFIGURED, BREAKER_OPEN, TICKS = "Misconfigured", "BreakerOpen", "Ticks"
 URGENT_LATENCY, OVERDUE = "UrgentLatency", "Overdue"
 _REPUTATION_CHANNELS = frozenset(name for name, channel in CHANNELS.items() if channel.affects_reputation)
-_TIMES_IN_A_LINE = 99  # at 100 the library prints the line by itself
+_TIMINGS_PER_LINE = 99  # at 100 values, Powertools prints the line by itself
 
 
 class Metrics(Listener):
@@ -36,7 +36,7 @@ class Metrics(Listener):
         for detail in details:
             if (name := detail["event"].title()) in OUTCOMES:
                 self.count(name)
-            if detail["channel"] in _REPUTATION_CHANNELS and (name := _for_reputation(detail)):
+            if detail["channel"] in _REPUTATION_CHANNELS and (name := _reputation_metric(detail)):
                 self.count(name)
         return {}
 
@@ -45,7 +45,7 @@ class Metrics(Listener):
             self._counts[name] += 1
 
     def time(self, name: str, taken: timedelta) -> None:
-        """Each value is kept, so that CloudWatch can work out percentiles."""
+        """Records a duration. Every value is kept, so that CloudWatch can work out percentiles."""
         with self._lock:
             self._times.append((name, max(0.0, round(taken.total_seconds(), 3))))
 
@@ -58,16 +58,16 @@ class Metrics(Listener):
             metrics.add_dimension(DIMENSION, self._stack)
             for name, count in counts.items():
                 metrics.add_metric(name, MetricUnit.Count, count)
-            for name, seconds in times[:_TIMES_IN_A_LINE]:
+            for name, seconds in times[:_TIMINGS_PER_LINE]:
                 metrics.add_metric(name, MetricUnit.Seconds, seconds)
             self.write(json.dumps(metrics.serialize_metric_set(), separators=(",", ":")))
-            counts, times = Counter(), times[_TIMES_IN_A_LINE:]
+            counts, times = Counter(), times[_TIMINGS_PER_LINE:]
 
 
-def _for_reputation(detail: JsonObject) -> str | None:
+def _reputation_metric(detail: JsonObject) -> str | None:
     if detail["event"] == "complained":
         return COMPLAINED
-    if not detail["attempt"]:  # a member of a group or digest, which only shares its carrier's fate
+    if not detail["attempt"]:  # a member of a group or digest: only its bundle was really sent
         return None
     if detail["event"] == "sent":
         return EMAIL_SENT

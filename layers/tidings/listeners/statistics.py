@@ -22,7 +22,7 @@ class Statistics(Listener):
         self._counts = defaultdict[tuple[date, str], Counter[str]](Counter)
 
     def wants(self, record: Notification, event: OutboundEvent) -> bool:
-        """A group or a digest is one message, whatever it carries."""
+        """Leaves out the members of a group or digest, since their bundle counts as one message."""
         delivery = record.delivery(event.channel or "")
         return super().wants(record, event) and not (delivery and delivery.carried_by)
 
@@ -33,7 +33,7 @@ class Statistics(Listener):
         return {}
 
     def flush(self) -> None:
-        """Never raises: a count is not worth a message."""
+        """Writes the counts to the table. It never raises, since a lost count must not fail a message."""
         with self._lock:
             counted, self._counts = self._counts, defaultdict(Counter)
         try:

@@ -20,7 +20,11 @@ _TIMEOUT = 15.0
 
 
 class Webhook(Listener):
-    """httpx loads on first use: every function asks what a webhook wants, and only one posts to it."""
+    """Posts signed events to one webhook's URL.
+
+    httpx is imported on first use, because every function asks which events a webhook wants, and only one
+    function posts to it.
+    """
 
     def __init__(self, name: str, outbound: Outbound) -> None:
         table = outbound.webhooks[name]
@@ -45,6 +49,7 @@ class Webhook(Listener):
         return {d["eventId"]: wait for d, wait in zip(details, waits, strict=True) if wait is not None}
 
     def _post(self, client: "httpx.Client", detail: JsonObject, secrets: Sequence[str]) -> timedelta | None:
+        """Posts one event. Returns None if it was accepted, and otherwise the least wait before a retry."""
         import httpx
 
         from tidings.providers.http import retry_after
@@ -53,7 +58,7 @@ class Webhook(Listener):
         body = compact({"type": f"notification.{detail['event']}", "timestamp": detail["at"], "data": detail})
         signed = signed_headers(detail["eventId"], now, body.encode(), secrets)
         try:
-            # Streamed and left unread, so that a receiver's answer cannot fill the function's memory.
+            # The reply is streamed and never read, so that a large one cannot fill the function's memory.
             with client.stream(
                 "POST", self.url, content=body, headers={**signed, "Content-Type": "application/json"}
             ) as reply:
@@ -62,6 +67,6 @@ class Webhook(Listener):
                 cause, wait = f"HTTP {reply.status_code}", retry_after(reply.headers, now)
         except httpx.HTTPError as error:
             cause, wait = type(error).__name__, None
-        about = {"notification_id": detail.get("notificationId"), "id": detail["eventId"]}
-        logger.warning("webhook failed", extra={"webhook": self.secret, "cause": cause, **about})
+        ids = {"notification_id": detail.get("notificationId"), "id": detail["eventId"]}
+        logger.warning("webhook failed", extra={"webhook": self.secret, "cause": cause, **ids})
         return wait or timedelta(0)

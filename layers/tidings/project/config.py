@@ -18,7 +18,7 @@ from tidings.project.deployment_table import Origin as Origin
 from tidings.project.deployment_table import StackName as StackName
 from tidings.project.events import InboundRule, Outbound
 from tidings.project.sms import ELSEWHERE, SMS, SmsTable
-from tidings.project.stages import StageName, placed, staged
+from tidings.project.stages import StageName, locating_faults, staged
 from tidings.providers import CAPTURE, KINDS, provider_class
 from tidings.providers.base import Provider
 from tidings.schema.faults import parsed
@@ -26,7 +26,7 @@ from tidings.schema.fields import Table, shaped
 from tidings.schema.text_files import decode, parse_toml
 
 CONFIG_FILE = "tidings.toml"
-RECEIPTS_SECRET = "receipts"  # signs POST /v1/provider-events
+RECEIPTS_SECRET = "receipts"  # the secret that signs POST /v1/provider-events
 _IN_APP = tuple(name for name, channel in CHANNELS.items() if channel.is_in_app)
 
 
@@ -55,12 +55,12 @@ class Config(Table):
 
     @property
     def stage(self) -> str | None:
-        """The stage that it was read for."""
+        """The stage that this configuration was read for, if any."""
         return self._stage
 
     @property
     def deployed(self) -> list[str]:
-        """The channels that have lanes."""
+        """The names of the channels that have lanes in this deployment."""
         return list(dict.fromkeys([*self.channels, *_IN_APP]))
 
     @property
@@ -68,31 +68,41 @@ class Config(Table):
         return list(dict.fromkeys(name for names in self.channels.values() for name in names))
 
     def providers_to(self, channel: str, country: str | None, own: Sequence[str] = ()) -> list[str]:
-        """In order of preference. `own` are those that a type asks for."""
+        """Returns the names of the providers for a channel and country, in order of preference.
+
+        `own` names the providers that the notification's type asks for.
+        """
         deployed = self.channels.get(channel, [])
         if CHANNELS[channel].routed_by_country:
             return self.sms.providers(deployed, country, own)
         return [name for name in own if name in deployed] or deployed
 
     def unusable(self, channel: str, name: str) -> str | None:
-        """Why a route or a type cannot name this provider. One that a stage leaves out is passed over."""
+        """Returns why a route or a type cannot name this provider, or None if it can.
+
+        A provider that the stage leaves out of its channel's list is not a fault: it is skipped when sending.
+        """
         deployed = self.channels.get(channel, [])
         if name not in self.providers:
             return f"there is no [providers.{name}]; {likely_fix(name, deployed)}"
-        replaced = channel in self.stages.get(self.stage or "", {}).get("channels", {})
-        if name not in deployed and not replaced:
+        set_by_stage = channel in self.stages.get(self.stage or "", {}).get("channels", {})
+        if name not in deployed and not set_by_stage:
             return f"{name} is not deployed for {channel}; add it to {channel} under [channels]"
         return None
 
     def captures(self, name: str) -> bool:
+        """True if the provider is of the kind `capture`, which stores messages and sends nothing."""
         return self.providers.get(name, {}).get("kind") == CAPTURE
 
     def provider(self, name: str) -> Provider[Any, Any]:
-        """A new instance. Only now is the vendor's module imported and its table checked."""
-        made = self.provider_type(name)
-        return made(name, parsed(made.settings_table, self.providers[name], ("providers", name), CONFIG_FILE))
+        """Returns a new instance of the provider. Only this call checks the provider's table."""
+        class_ = self.provider_type(name)
+        return class_(
+            name, parsed(class_.settings_table, self.providers[name], ("providers", name), CONFIG_FILE)
+        )
 
     def provider_type(self, name: str) -> type[Provider[Any, Any]]:
+        """Returns the provider's class. The vendor's module is imported on the first call."""
         at, kind = ("providers", name), self.providers[name].get("kind")
         if not isinstance(kind, str) or kind not in KINDS:
             problem = "is required" if kind is None else "unknown kind"
@@ -102,26 +112,26 @@ class Config(Table):
 
 def read_config(folder: Path, stage: str | None = None) -> Config:
     text = decode((folder / CONFIG_FILE).read_bytes(), CONFIG_FILE)
-    written = parse_toml(text, CONFIG_FILE)
-    base = parsed(Config, written, file=CONFIG_FILE)
+    document = parse_toml(text, CONFIG_FILE)
+    base = parsed(Config, document, file=CONFIG_FILE)
     if stage is None:
         return base
     if (overrides := base.stages.get(stage)) is None:
         detail = f"there is no [stages.{stage}]; {likely_fix(stage, base.stages)}"
         raise Invalid(Fault((), detail, CONFIG_FILE))
-    with placed(stage, overrides, CONFIG_FILE):
+    with locating_faults(stage, overrides, CONFIG_FILE):
         if "stages" in overrides:
             raise Invalid(Fault(("stages",), "a stage has no stages of its own", CONFIG_FILE))
-        config = parsed(Config, staged(written, stage, overrides, base.deployment.name), file=CONFIG_FILE)
+        config = parsed(Config, staged(document, stage, overrides, base.deployment.name), file=CONFIG_FILE)
     config._stage = stage
     return config
 
 
 def config_faults(config: Config) -> Iterator[Fault]:
-    serves = {}
+    channel_of = {}
     for name in config.providers:
         try:
-            serves[name] = config.provider(name).channel
+            channel_of[name] = config.provider(name).channel
         except Invalid as invalid:
             yield from invalid.faults
     for channel, names in config.channels.items():
@@ -130,15 +140,15 @@ def config_faults(config: Config) -> Iterator[Fault]:
             if name not in config.providers:
                 fix = likely_fix(name, config.providers)
                 yield Fault(at, f"there is no [providers.{name}]; {fix}", CONFIG_FILE)
-            elif serves.get(name, channel) != channel and not config.captures(name):
-                yield Fault(at, f"{name} sends {serves[name]}, not {channel}", CONFIG_FILE)
+            elif channel_of.get(name, channel) != channel and not config.captures(name):
+                yield Fault(at, f"{name} sends {channel_of[name]}, not {channel}", CONFIG_FILE)
     yield from (Fault(at, detail, CONFIG_FILE) for at, detail in config.sms.unknown_countries())
     for country, names in config.sms.routes.items():
         for why in filter(None, (config.unusable(SMS, name) for name in names)):
             yield Fault((SMS, "routes", country), why, CONFIG_FILE)
     overrides = config.stages.get(config.stage or "", {}).get("deployment", {})
     if config.stage and (domain := config.deployment.domain) and "name" not in overrides.get("domain", {}):
-        # Its links would lead to another deployment.
+        # The stage's links would lead to the deployment that already has this domain.
         detail = f"would be {domain.name} too; give the stage a name of its own, or set domain = false"
         yield Fault(("deployment", "domain"), detail, CONFIG_FILE)
     for position, rule in enumerate(config.inbound):

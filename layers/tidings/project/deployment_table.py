@@ -27,10 +27,11 @@ CertificateArn = Annotated[
 ]
 ZoneId = Annotated[
     str,
-    AfterValidator(lambda zone: zone.removeprefix("/hostedzone/")),  # as Route 53's API gives it
+    # Route 53's API gives ids with this prefix
+    AfterValidator(lambda zone: zone.removeprefix("/hostedzone/")),
     shaped(r"Z[A-Z0-9]{1,31}", "the id of a Route 53 zone, such as Z0123456789ABC, and not its name"),
 ]
-# TOML has no null, and a stage must be able to take back a table that it inherits.
+# TOML has no null, so a stage writes `false` to remove a table that it inherits.
 _OR_FALSE = BeforeValidator(lambda table: None if table is False else table)
 
 _PRODUCTION: dict[str, Any] = {
@@ -43,22 +44,25 @@ _PRODUCTION: dict[str, Any] = {
 
 
 class Concurrency(Table):
-    """The most batches that each lane of this priority works on at once."""
+    """The most batches that a lane of each priority works on at once."""
 
     normal: int = Field(20, ge=2, le=1000)
     bulk: int = Field(10, ge=2, le=1000)
-    tasks: int = Field(10, ge=2, le=1000)  # of each task queue
+    tasks: int = Field(10, ge=2, le=1000)  # for each task queue
 
 
 class Provisioned(Table):
-    """The environments that Lambda keeps started, and bills for while they are idle."""
+    """How many execution environments Lambda keeps started. They are billed while idle too."""
 
-    urgent: int = Field(0, ge=0, le=1000)  # of each urgent function
+    urgent: int = Field(0, ge=0, le=1000)  # for each urgent function
     ingest: int = Field(0, ge=0, le=1000)
 
 
 class WarmThroughput(Table):
-    """Units a second that the table and each index take at once. The least is what a new table has."""
+    """The units a second that the table and each index can take without warming up.
+
+    The minimums are what a new table has.
+    """
 
     reads: int = Field(12_000, ge=12_000)
     writes: int = Field(4000, ge=4000)
@@ -68,7 +72,7 @@ class Domain(Table):
     name: HostName
     certificate_arn: CertificateArn | None = None
     hosted_zone_id: ZoneId | None = None
-    links: bool = True  # whether links and callbacks use it yet
+    links: bool = True  # false while links and callbacks must still use API Gateway's own host name
 
     @model_validator(mode="after")
     def _can_have_a_certificate(self) -> Self:
@@ -77,14 +81,15 @@ class Domain(Table):
         return self
 
     def check_region(self, region: str) -> None:
-        """API Gateway takes a certificate only from the API's own region."""
-        if self.certificate_arn and (its := self.certificate_arn.split(":")[3]) != region:
-            detail = f"the certificate is in {its}, and must be in the stack's region, {region}"
+        """Raises Invalid unless the certificate is in the API's region, as API Gateway requires."""
+        if self.certificate_arn and (its_region := self.certificate_arn.split(":")[3]) != region:
+            detail = f"the certificate is in {its_region}, and must be in the stack's region, {region}"
             raise Invalid(Fault(("deployment", "domain", "certificate_arn"), detail))
 
 
 def check_reservation(reserved: int, provisioned: int = 0) -> int:
-    if reserved and not 2 <= reserved <= 1000:  # it is also the trigger's cap, which has these bounds
+    # The reservation is also the trigger's maximum concurrency, which has these bounds.
+    if reserved and not 2 <= reserved <= 1000:
         raise ValueError("must be 0, or from 2 to 1000")
     if 0 < reserved < provisioned:
         raise ValueError(f"is {reserved}, which cannot hold the {provisioned} of provisioned.urgent")
@@ -97,7 +102,8 @@ class DeploymentTable(Table):
     log_retention_days: Literal[1, 3, 5, 7, 14, 30, 60, 90, 180, 365] = 30
     retention_days: int = Field(RETENTION.days, ge=7, le=1095)
     concurrency: Concurrency = Concurrency.model_construct()
-    # For each urgent function. None leaves it to `tidings deploy`, which goes by the account's quota.
+    # The concurrency reserved for each urgent function. With None, `tidings deploy` chooses it from the
+    # account's quota.
     reserve_urgent: Annotated[int, AfterValidator(lambda count: check_reservation(count))] | None = None
     provisioned: Provisioned = Provisioned.model_construct()
     warm_throughput: Annotated[WarmThroughput | None, _OR_FALSE] = None
@@ -111,7 +117,7 @@ class DeploymentTable(Table):
     @model_validator(mode="before")
     @classmethod
     def _with_its_profile(cls, written: Any) -> Any:
-        """A profile only fills in the keys that are not written."""
+        """Fills in the production profile's values for the keys that the file does not set."""
         if not isinstance(written, dict) or written.get("profile") != "production":
             return written
         table = {**_PRODUCTION, **written}

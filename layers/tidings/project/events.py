@@ -24,7 +24,7 @@ EVENTS = (
 )
 
 
-def _expression(text: str) -> str:
+def _check_expression(text: str) -> str:
     try:
         jmespath.compile(text)
     except (JMESPathError, RecursionError):
@@ -33,34 +33,34 @@ def _expression(text: str) -> str:
     return text
 
 
-def _foreign(source: str) -> str:
+def _check_source(source: str) -> str:
     if source == OUR_SOURCE:
         raise ValueError("cannot be Tidings' own: each notification would ask for the next")
     return source
 
 
-def _event(name: str) -> str:
+def _check_event(name: str) -> str:
     if name not in EVENTS:
         raise ValueError(f"unknown event; {likely_fix(name, EVENTS)}")
     return name
 
 
-def _webhook_url(url: str) -> str:
+def _check_webhook_url(url: str) -> str:
     parts = urlsplit(url)
     if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(url))):
         raise ValueError("must be an https:// URL, or http:// on loopback")
     return url
 
 
-Expression = Annotated[str, AfterValidator(_expression)]
-Events = list[Annotated[str, AfterValidator(_event)]]
+Expression = Annotated[str, AfterValidator(_check_expression)]
+Events = list[Annotated[str, AfterValidator(_check_event)]]
 Priorities = list[Annotated[Priority, Field(strict=False)]]
 WebhookName = Annotated[str, shaped(r"[A-Za-z][A-Za-z0-9_-]{0,29}", "up to 30 letters, digits, _ and -")]
 
 
 class InboundRule(Table):
     name: Name
-    source: Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_foreign)]
+    source: Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_check_source)]
     detail_type: str = Field(min_length=1, max_length=128)
     type: Name
     user_id: Expression
@@ -69,7 +69,7 @@ class InboundRule(Table):
 
 
 class Webhook(Table):
-    url: Annotated[str, AfterValidator(_webhook_url)]
+    url: Annotated[str, AfterValidator(_check_webhook_url)]
     events: Events | None = None  # by default, those of [outbound]
     priorities: Priorities | None = None
 

@@ -13,11 +13,11 @@ from tidings.domain.problems import Fault, Invalid
 from tidings.project.config import CONFIG_FILE, Config, config_faults, config_warnings, read_config
 from tidings.project.provider_checks import choice_faults, choice_warnings
 from tidings.project.retry_policy import load_retry_policy
-from tidings.project.stages import placed
+from tidings.project.stages import locating_faults
 from tidings.schema.text_files import decode
 
 _FOLDERS = {"types": ".toml", "layouts": ".html"}
-_CLUTTER = (".md", ".bak", ".orig", ".swp", "~", "thumbs.db", "desktop.ini")
+_IGNORED_ENDINGS = (".md", ".bak", ".orig", ".swp", "~", "thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,11 @@ class Project:
 
 
 def load_project(folder: Path, stage: str | None = None) -> Project:
-    """Raises Invalid with every fault that can be found at once. With no stage, all are checked."""
+    """Reads and checks a project.
+
+    Raises Invalid with every fault that can be found in one pass. If no stage is given, every stage is
+    checked.
+    """
     if not (folder / CONFIG_FILE).is_file():
         detail = (
             f"there is no {CONFIG_FILE} in {folder}; name the project's folder, or run `tidings init DIR`"
@@ -37,24 +41,25 @@ def load_project(folder: Path, stage: str | None = None) -> Project:
         raise Invalid(Fault((), detail), code="invalid_project")
     faults: list[Fault] = []
     config = None
-    with _collecting(faults):
+    with _collecting_faults(faults):
         config = read_config(folder, stage)
-        with _on_stage(config):
+        with _locating_stage_faults(config):
             _check_config(config, folder)
 
     files: dict[str, str] = {}
     before = len(faults)
     for name, path in _catalog_files(folder):
-        with _collecting(faults):
+        with _collecting_faults(faults):
             files[name] = decode(path.read_bytes(), name)
     catalog = Catalog(files)
-    if len(faults) == before:  # an unread file would show as missing wherever it is named
-        with _collecting(faults):
+    # A file that could not be read would also be reported as missing wherever it is named.
+    if len(faults) == before:
+        with _collecting_faults(faults):
             check(catalog, config.deployed if config else CHANNELS)
 
     if config and not faults:
-        with _collecting(faults), _on_stage(config):
-            _check_together(config, catalog)
+        with _collecting_faults(faults), _locating_stage_faults(config):
+            _check_config_with_catalog(config, catalog)
     if config and not faults and stage is None:
         faults.extend(_stage_faults(config, folder, catalog))
     if faults or config is None:
@@ -67,19 +72,19 @@ def load_project(folder: Path, stage: str | None = None) -> Project:
     return Project(folder, config, catalog, warnings)
 
 
-def _on_stage(config: Config) -> AbstractContextManager[None]:
-    return placed(config.stage, config.stages.get(config.stage or "", {}), CONFIG_FILE)
+def _locating_stage_faults(config: Config) -> AbstractContextManager[None]:
+    return locating_faults(config.stage, config.stages.get(config.stage or "", {}), CONFIG_FILE)
 
 
 def _check_config(config: Config, folder: Path) -> None:
     faults = list(config_faults(config))
-    with _collecting(faults):
+    with _collecting_faults(faults):
         load_retry_policy(config, folder)
     if faults:
         raise Invalid(*faults)
 
 
-def _check_together(config: Config, catalog: Catalog) -> None:
+def _check_config_with_catalog(config: Config, catalog: Catalog) -> None:
     if faults := [*_inbound_faults(config, catalog), *choice_faults(config, catalog)]:
         raise Invalid(*faults)
 
@@ -87,11 +92,11 @@ def _check_together(config: Config, catalog: Catalog) -> None:
 def _stage_faults(base: Config, folder: Path, catalog: Catalog) -> list[Fault]:
     faults: list[Fault] = []
     for stage in base.stages:
-        with _collecting(faults):
+        with _collecting_faults(faults):
             config = read_config(folder, stage)
-            with _on_stage(config):
+            with _locating_stage_faults(config):
                 _check_config(config, folder)
-                _check_together(config, catalog)
+                _check_config_with_catalog(config, catalog)
     return faults
 
 
@@ -112,30 +117,36 @@ def _catalog_warnings(catalog: Catalog, config: Config) -> Iterator[str]:
             missing = f"[subscriptions.actions.{name}]"
             yield f"{SETTINGS_FILE}: subscriptions.reasons.{reason}: there is no {missing}"
     apps = {getattr(config.provider(name).settings, "app", "") for name in config.providers}
-    for kind in map(catalog.type, catalog.type_names):
-        for channel in sorted({channel for _, channel in kind.templates} - {*kind.channels, LINE}):
-            yield f"{type_file(kind.name)}: has {channel} content, but {channel} is not in its channels"
-        pushing = [name for c in kind.channels if CHANNELS[c].routed_by_target for name in config.channels[c]]
-        if pushing and not any(map(config.captures, pushing)):
-            for app in sorted(set(kind.table.apps) - apps):
-                yield f'{type_file(kind.name)}: apps: no push provider has app = "{app}"'
+    for type_ in map(catalog.type, catalog.type_names):
+        for channel in sorted({channel for _, channel in type_.templates} - {*type_.channels, LINE}):
+            yield f"{type_file(type_.name)}: has {channel} content, but {channel} is not in its channels"
+        push_providers = [
+            name for c in type_.channels if CHANNELS[c].routed_by_target for name in config.channels[c]
+        ]
+        if push_providers and not any(map(config.captures, push_providers)):
+            for app in sorted(set(type_.table.apps) - apps):
+                yield f'{type_file(type_.name)}: apps: no push provider has app = "{app}"'
 
 
 def _catalog_files(folder: Path) -> Iterator[tuple[str, Path]]:
-    """A stray file is passed on to be refused by name: skipping it would hide a type."""
+    """Yields the name and path of each file of the catalog.
+
+    An unexpected file is included so that the check refuses it by name: skipping it could hide a misnamed
+    type.
+    """
     if (folder / SETTINGS_FILE).is_file():
         yield SETTINGS_FILE, folder / SETTINGS_FILE
-    for inside, suffix in _FOLDERS.items():
-        for path in sorted((folder / inside).rglob("*")):
+    for subfolder, suffix in _FOLDERS.items():
+        for path in sorted((folder / subfolder).rglob("*")):
             relative = path.relative_to(folder)
             hidden = any(part.startswith((".", "#", "__")) for part in relative.parts)
-            if path.is_file() and not hidden and not path.name.lower().endswith(_CLUTTER):
+            if path.is_file() and not hidden and not path.name.lower().endswith(_IGNORED_ENDINGS):
                 name = relative.with_suffix(suffix) if path.suffix.lower() == suffix else relative
                 yield name.as_posix(), path
 
 
 @contextmanager
-def _collecting(faults: list[Fault]) -> Iterator[None]:
+def _collecting_faults(faults: list[Fault]) -> Iterator[None]:
     try:
         yield
     except Invalid as invalid:

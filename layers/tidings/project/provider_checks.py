@@ -1,4 +1,4 @@
-"""Whether the providers that routes and types choose are deployed, and have India's registration ids."""
+"""Checks that the providers which routes and types name are deployed, and have India's registration ids."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,14 +12,18 @@ INDIA, ENTITY, TEMPLATE = "IN", "india_entity_id", "india_template_id"
 
 
 def choice_faults(config: Config, catalog: Catalog) -> Iterator[Fault]:
-    for kind in map(catalog.type, catalog.type_names):
-        yield from _providers(config, kind)
-        yield from _senders(config, kind)
-        yield from _registration(config, kind)
+    """Yields the faults in each type's choice of providers, SMS senders and Indian template ids."""
+    for type_ in map(catalog.type, catalog.type_names):
+        yield from _provider_faults(config, type_)
+        yield from _sender_faults(config, type_)
+        yield from _india_template_faults(config, type_)
 
 
 def choice_warnings(config: Config, catalog: Catalog) -> Iterator[str]:
-    """Without the ids a text can still reach India, by an international route, so these are no faults."""
+    """Warns of each provider that sends to India without an entity id.
+
+    This is not a fault, since a text without the ids can still reach India by an international route.
+    """
     registered = any(
         template.india_template_id
         for name in catalog.type_names
@@ -32,34 +36,34 @@ def choice_warnings(config: Config, catalog: Catalog) -> Iterator[str]:
                 yield f"{CONFIG_FILE}: providers.{name} sends to India, and has no {ENTITY}"
 
 
-def _providers(config: Config, kind: NotificationType) -> Iterator[Fault]:
-    for channel, names in kind.table.providers.items():
-        if channel not in kind.channels:
+def _provider_faults(config: Config, type_: NotificationType) -> Iterator[Fault]:
+    for channel, names in type_.table.providers.items():
+        if channel not in type_.channels:
             details = [f"{channel} is not in its channels"]
         elif CHANNELS[channel].routed_by_target or channel not in config.channels:
             details = [f"a type cannot choose its {channel} providers"]
         else:
             details = [why for name in names if (why := config.unusable(channel, name))]
-        yield from (Fault(("providers", channel), detail, type_file(kind.name)) for detail in details)
+        yield from (Fault(("providers", channel), detail, type_file(type_.name)) for detail in details)
 
 
-def _senders(config: Config, kind: NotificationType) -> Iterator[Fault]:
-    for language, channel, template in _sms_templates(kind):
+def _sender_faults(config: Config, type_: NotificationType) -> Iterator[Fault]:
+    for language, channel, template in _sms_templates(type_):
         for name in template.sender if isinstance(template.sender, dict) else ():
             if name not in config.providers:
                 fix = likely_fix(name, config.channels.get(channel, ()))
                 detail = f"there is no [providers.{name}]; {fix}"
-                yield Fault(("content", language, channel, "from", name), detail, type_file(kind.name))
+                yield Fault(("content", language, channel, "from", name), detail, type_file(type_.name))
 
 
-def _registration(config: Config, kind: NotificationType) -> Iterator[Fault]:
-    for language, channel, template in _sms_templates(kind):
-        if template.india_template_id or channel not in kind.channels:
+def _india_template_faults(config: Config, type_: NotificationType) -> Iterator[Fault]:
+    for language, channel, template in _sms_templates(type_):
+        if template.india_template_id or channel not in type_.channels:
             continue
-        providers = _providers_to_india(config, channel, kind.table.providers.get(channel, ()))
-        if needing := next((name for name in providers if ENTITY in config.providers[name]), None):
-            detail = f"is required, since {needing} has an {ENTITY}; each language is registered apart"
-            yield Fault(("content", language, channel, TEMPLATE), detail, type_file(kind.name))
+        providers = _providers_to_india(config, channel, type_.table.providers.get(channel, ()))
+        if provider := next((name for name in providers if ENTITY in config.providers[name]), None):
+            detail = f"is required, since {provider} has an {ENTITY}; each language is registered apart"
+            yield Fault(("content", language, channel, TEMPLATE), detail, type_file(type_.name))
 
 
 def _providers_to_india(config: Config, channel: str, preferred: Sequence[str] = ()) -> list[str]:
@@ -68,6 +72,6 @@ def _providers_to_india(config: Config, channel: str, preferred: Sequence[str] =
     return config.providers_to(channel, INDIA, preferred)
 
 
-def _sms_templates(kind: NotificationType) -> list[tuple[str, str, SmsTemplate]]:
+def _sms_templates(type_: NotificationType) -> list[tuple[str, str, SmsTemplate]]:
     """Returns the language, the channel and the template of each of the type's text messages."""
-    return [(*key, each) for key, each in kind.templates.items() if isinstance(each, SmsTemplate)]
+    return [(*key, each) for key, each in type_.templates.items() if isinstance(each, SmsTemplate)]

@@ -11,18 +11,19 @@ _SIGNING = "a signing secret, whsec_ and base64"
 
 @dataclass(frozen=True)
 class Secret:
-    holds: str
-    check: Callable[[str], object]  # raises ValueError
+    holds: str  # a description of the value, for messages
+    check: Callable[[str], object]  # raises ValueError for a value of the wrong form
     required: bool = True
-    ours: bool = False  # we make it up, and give it to the other side
+    ours: bool = False  # true if Tidings can generate it, to be given to the other side
 
 
 def secrets_of(config: Config, providers: Iterable[str] | None = None) -> dict[str, Secret]:
+    """Returns the secrets by name. `providers` defaults to those that some channel uses."""
     names = config.used_providers if providers is None else providers
-    made = [config.provider(name) for name in names if name in config.providers]
+    instances = [config.provider(name) for name in names if name in config.providers]
     return {
         RECEIPTS_SECRET: Secret(_SIGNING, standard_webhooks.check_secret, required=False, ours=True),
-        **{p.name: Secret(p.secret_holds or "", p.check_secret) for p in made if p.needs_secret},
+        **{p.name: Secret(p.secret_holds or "", p.check_secret) for p in instances if p.needs_secret},
         **dict.fromkeys(
             config.outbound.webhooks, Secret(_SIGNING, standard_webhooks.check_secret, ours=True)
         ),

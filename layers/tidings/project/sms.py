@@ -1,4 +1,4 @@
-"""The `[sms]` table of `tidings.toml`: where texts may go, and through whom."""
+"""The `[sms]` table of `tidings.toml`: which countries texts may go to, and through which providers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -10,9 +10,9 @@ from tidings.domain.problems import Location
 from tidings.schema.fields import Table
 
 SMS = "sms"
-ELSEWHERE = "default"
+ELSEWHERE = "default"  # the route for every country that has none of its own
 
-# Checked by `unknown_countries`, so that reading the file does not load the table of numbers.
+# `unknown_countries` checks the codes later, so that reading the file does not load the phone library's data.
 Country = Annotated[str, AfterValidator(lambda code: ELSEWHERE if code == ELSEWHERE else code.upper())]
 
 
@@ -21,11 +21,17 @@ class SmsTable(Table):
     routes: dict[Country, Annotated[list[str], Field(min_length=1)]] = {}
 
     def providers(self, deployed: Sequence[str], country: str | None, own: Sequence[str]) -> list[str]:
-        """A country's route outranks a type's `own`, since often no other provider can reach it."""
-        routed, usual = (_among(self.routes.get(key, ()), deployed) for key in (country or "", ELSEWHERE))
+        """Returns the providers for a country, in order of preference.
+
+        The country's route outranks `own`, the providers that the type asks for, since often no other
+        provider can reach that country.
+        """
+        routed, default_route = (
+            _among(self.routes.get(key, ()), deployed) for key in (country or "", ELSEWHERE)
+        )
         if routed:
             return _among(own, routed) or routed
-        return _among(own, deployed) or usual or list(deployed)
+        return _among(own, deployed) or default_route or list(deployed)
 
     def unknown_countries(self) -> Iterator[tuple[Location, str]]:
         named: list[tuple[Location, str]] = [((SMS, "routes", c), c) for c in self.routes if c != ELSEWHERE]

@@ -12,39 +12,48 @@ StageName = Annotated[str, shaped(r"[A-Za-z0-9][A-Za-z0-9-]{0,19}", "up to 20 le
 
 
 def staged(base: Mapping[str, Any], stage: str, overrides: Mapping[str, Any], stack: str) -> dict[str, Any]:
-    """The file as the stage sees it. Unless it names its stack, that is called `STACK-STAGE`."""
+    """Returns tidings.toml with the stage's overrides applied.
+
+    The deployment is called `STACK-STAGE` unless the stage names it.
+    """
     return _merged(_merged(base, {"deployment": {"name": f"{stack}-{stage}"}}), overrides)
 
 
 def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables are merged and all else is replaced, as is a provider that changes its kind."""
+    """Merges tables key by key. Any other value is replaced, as is a provider whose `kind` changes."""
     merged = dict(base)
     for key, new in overrides.items():
         old = base.get(key)
-        alike = isinstance(old, dict) and isinstance(new, dict) and new.get("kind") in (None, old.get("kind"))
-        merged[key] = _merged(base[key], new) if alike else new
+        can_merge = (
+            isinstance(old, dict) and isinstance(new, dict) and new.get("kind") in (None, old.get("kind"))
+        )
+        merged[key] = _merged(base[key], new) if can_merge else new
     return merged
 
 
 @contextmanager
-def placed(stage: str | None, overrides: Mapping[str, Any], file: str) -> Iterator[None]:
-    """A fault is named where it was written, or else says which stage brings it about."""
+def locating_faults(stage: str | None, overrides: Mapping[str, Any], file: str) -> Iterator[None]:
+    """Rewrites the faults raised inside it so that they point to the stage.
+
+    A fault in a key that the stage sets gets its path under `[stages.NAME]`. Any other fault gets the stage's
+    name added to its text.
+    """
     try:
         yield
     except Invalid as invalid:
         if stage is None:
             raise
-        faults = (_placed(fault, stage, overrides, file) for fault in invalid.faults)
+        faults = (_located(fault, stage, overrides, file) for fault in invalid.faults)
         raise Invalid(*faults, code=invalid.code) from None
 
 
-def _placed(fault: Fault, stage: str, overrides: Mapping[str, Any], file: str) -> Fault:
-    if fault.file == file and fault.at and _holds(overrides, fault.at):
+def _located(fault: Fault, stage: str, overrides: Mapping[str, Any], file: str) -> Fault:
+    if fault.file == file and fault.at and _sets_key(overrides, fault.at):
         return replace(fault, at=("stages", stage, *fault.at))
     return replace(fault, detail=f"{fault.detail} (on the stage {stage})")
 
 
-def _holds(table: Any, at: Location) -> bool:
+def _sets_key(table: Any, at: Location) -> bool:
     if not at or not isinstance(table, dict):
         return True
-    return at[0] in table and _holds(table[at[0]], at[1:])
+    return at[0] in table and _sets_key(table[at[0]], at[1:])

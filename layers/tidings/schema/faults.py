@@ -10,7 +10,7 @@ from tidings.domain.problems import Fault, Invalid, Location, likely_fix
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_MOST_HINTS = 100  # each is a search, and a body can hold 100,000 unknown fields
+_MAX_HINTS = 100  # each hint is a search, and a body can hold 100,000 unknown fields
 _TEXT = "must be text, in quotes"
 _WORDING = {
     "missing": "is required",
@@ -23,6 +23,7 @@ _WORDING = {
 
 
 def parsed(model: type[Model], value: object, at: Location = (), file: str | None = None) -> Model:
+    """Validates a value against a model. Raises Invalid with a fault for each of pydantic's errors."""
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -35,13 +36,13 @@ def faults_of(
     at: Location = (),
     file: str | None = None,
 ) -> list[Fault]:
-    """No fault quotes the value: it may be a secret."""
+    """Rewords pydantic's errors as faults. No fault quotes the value, since it may be a secret."""
     faults: list[Fault] = []
     for error in errors:
         location = tuple(step for step in error["loc"] if step != "[key]")
         if error["type"] == "extra_forbidden":
-            within = _model_at(model, location[:-1]) if len(faults) < _MOST_HINTS else None
-            detail = _unknown(str(location[-1]), within, "key" if file else "field")
+            within = _model_at(model, location[:-1]) if len(faults) < _MAX_HINTS else None
+            detail = _unknown_key_detail(str(location[-1]), within, "key" if file else "field")
         else:
             message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
             detail = _WORDING.get(error["type"], message)
@@ -49,7 +50,7 @@ def faults_of(
     return faults
 
 
-def _unknown(name: str, model: type[BaseModel] | None, noun: str) -> str:
+def _unknown_key_detail(name: str, model: type[BaseModel] | None, noun: str) -> str:
     if model is None:
         return f"unknown {noun}"
     known = [field.alias or key for key, field in model.model_fields.items()]
@@ -57,6 +58,7 @@ def _unknown(name: str, model: type[BaseModel] | None, noun: str) -> str:
 
 
 def _model_at(annotation: Any, location: Location) -> type[BaseModel] | None:
+    """Returns the model found at a location inside an annotation, or None if there is no model there."""
     arguments = [argument for argument in get_args(annotation) if argument is not NoneType]
     if get_origin(annotation) in (dict, list):
         return _model_at(arguments[-1], location[1:]) if location else None

@@ -27,6 +27,8 @@ def name(text: str) -> str:
 
 
 def shaped(pattern: str, description: str) -> AfterValidator:
+    """Returns a validator that refuses text unless it matches the pattern, saying "must be DESCRIPTION"."""
+
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"must be {description}")
@@ -45,7 +47,8 @@ def duration(text: object) -> timedelta:
 
 
 def time_of_day(text: object) -> time:
-    if isinstance(text, time) and not (text.second or text.microsecond):  # TOML's own
+    # a TOML time, written without quotes
+    if isinstance(text, time) and not (text.second or text.microsecond):
         return text
     if not isinstance(text, str) or not (found := re.fullmatch(_TIME_OF_DAY, text)):
         raise ValueError('must be a time of day from "00:00" to "23:59", in quotes')
@@ -53,7 +56,7 @@ def time_of_day(text: object) -> time:
 
 
 def described(pattern: str, **more: object) -> WithJsonSchema:
-    """Tells the OpenAPI document the shape of a text that a function of ours checks."""
+    """Gives the OpenAPI document the pattern of a text field that one of our functions validates."""
     return WithJsonSchema({"type": "string", "pattern": f"^{pattern}$", **more})
 
 

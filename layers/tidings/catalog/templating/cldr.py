@@ -26,7 +26,8 @@ _EXACT = decimal.Context(prec=4 * MAX_DIGITS, rounding=decimal.ROUND_HALF_UP)
 
 
 @lru_cache(maxsize=256)
-def _known(tag: str) -> Locale | None:
+def _find_locale(tag: str) -> Locale | None:
+    """Returns the nearest locale that CLDR has for a language tag, or None."""
     for shorter in fallbacks(tag):
         language, dash, rest = shorter.partition("-")
         renamed = get_global("language_aliases").get(language, language).replace("_", "-")
@@ -36,23 +37,34 @@ def _known(tag: str) -> Locale | None:
     return None
 
 
-def _writing(locale: Locale) -> tuple[str, str]:
+def _language_and_script(locale: Locale) -> tuple[str, str]:
     likely = get_global("likely_subtags").get(locale.language, "_")
     return locale.language, locale.script or likely.split("_")[1]
 
 
 @lru_cache(maxsize=256)
 def _locale(language: str, text_language: str) -> Locale:
-    """The text's language and script, so that a month's name fits its sentence, in the person's region."""
-    text, own = _known(text_language) or Locale("en"), _known(language)
-    # Only a region that the person's tag names: `iw` is parsed as he_IL.
+    """Returns the locale to format in: the template's language and script, with the user's region.
+
+    The language is the template's so that a month's name fits the sentence around it.
+    """
+    text_locale, users_locale = _find_locale(text_language) or Locale("en"), _find_locale(language)
+    # Use only a region that the user's tag names. Babel adds one of its own: it parses `iw` as he_IL.
     region = re.match(r"[a-z]+(?:-[A-Z][a-z]{3})?-([A-Z]{2}|\d{3})\b", language)
-    if own and region and own.territory == region[1] and _writing(own) == _writing(text):
-        return own
-    for name in ("_".join(_writing(text)), *(() if text.script else (text.language,))):
+    if (
+        users_locale
+        and region
+        and users_locale.territory == region[1]
+        and _language_and_script(users_locale) == _language_and_script(text_locale)
+    ):
+        return users_locale
+    for name in (
+        "_".join(_language_and_script(text_locale)),
+        *(() if text_locale.script else (text_locale.language,)),
+    ):
         if region and localedata.exists(f"{name}_{region[1]}"):
             return Locale.parse(f"{name}_{region[1]}")
-    return text
+    return text_locale
 
 
 def _rounded(value: object, places: int) -> Decimal:
@@ -69,7 +81,7 @@ def money(reader: Reader, value: object, currency: object, style: object = "symb
     locale = _locale(reader.language, reader.text_language)
     symbol = code if style == "code" else numbers.get_currency_symbol(code, locale)
     pattern = locale.currency_formats["standard"].pattern
-    # CLDR's currency spacing, which Babel leaves out: KWD 1.500 and not KWD1.500.
+    # Adds CLDR's currency spacing, which Babel leaves out: KWD 1.500 and not KWD1.500.
     if symbol[-1].isalpha():
         pattern = re.sub("¤(?=[#0])", "¤\xa0", pattern)
     if symbol[0].isalpha():
@@ -111,9 +123,9 @@ def plural(reader: Reader, value: object, /, *pair: object, **forms: object) -> 
         raise UnfitError("needs two forms, as in plural('item', 'items'), or named ones that include other")
     if not forms.keys() <= _FORMS:
         raise UnfitError("has only the forms zero, one, two, few, many and other")
-    # As it is shown: 1.0 is written 1, and so takes the form of 1.
+    # The form follows the number as it is shown: 1.0 is written 1, and so takes the form of 1.
     count = _rounded(value, 3).copy_abs().normalize(_EXACT)
-    rule = (_known(reader.text_language) or Locale("en")).plural_form
+    rule = (_find_locale(reader.text_language) or Locale("en")).plural_form
     with decimal.localcontext(_EXACT):
         name = "zero" if not count and "zero" in forms else rule(int(count) if count == int(count) else count)
     if not isinstance(form := forms.get(name, forms["other"]), str):
@@ -121,7 +133,7 @@ def plural(reader: Reader, value: object, /, *pair: object, **forms: object) -> 
     shown = number(reader, value)
     metering.step(form.count("#"))
     forecasts.METHODS["replace"](form, "#", shown)
-    # By its own methods, so that a form that is marked safe stays so.
+    # Uses the form's own string methods, so that a form which is marked as safe HTML stays safe.
     return type(form)("#").join(part.replace("#", shown) for part in form.split("##"))
 
 
@@ -132,7 +144,7 @@ def _moment(reader: Reader, value: object, zone: object) -> dt.datetime | dt.dat
     return filter_values.moment(value, ZoneInfo(name))
 
 
-def _written(reader: Reader, moment: dt.datetime | dt.date | dt.time, pattern: object) -> str:
+def _format_moment(reader: Reader, moment: dt.datetime | dt.date | dt.time, pattern: object) -> str:
     unfit = UnfitError(f"takes {', '.join(_STYLES)} or a CLDR pattern such as 'd MMM y, HH:mm'")
     if not isinstance(pattern, str) or len(pattern) > _LONGEST_PATTERN or "%" in pattern:
         raise unfit
@@ -154,14 +166,14 @@ def _written(reader: Reader, moment: dt.datetime | dt.date | dt.time, pattern: o
 
 def date(reader: Reader, value: object, style: object = "medium", zone: object = None) -> str:
     styles = _locale(reader.language, reader.text_language).date_formats
-    return _written(
+    return _format_moment(
         reader, _moment(reader, value, zone), styles[style].pattern if style in _STYLES else style
     )
 
 
 def time(reader: Reader, value: object, style: object = "short", zone: object = None) -> str:
     styles = _locale(reader.language, reader.text_language).time_formats
-    return _written(
+    return _format_moment(
         reader, _moment(reader, value, zone), styles[style].pattern if style in _STYLES else style
     )
 
@@ -169,7 +181,7 @@ def time(reader: Reader, value: object, style: object = "short", zone: object = 
 def datetime(reader: Reader, value: object, style: object = None, zone: object = None) -> str:
     moment = _moment(reader, value, zone)
     if style is not None and style not in _STYLES:
-        return _written(reader, moment, style)
+        return _format_moment(reader, moment, style)
     day = date(reader, value, style or "medium", zone)
     if type(moment) is dt.date:
         return day

@@ -1,4 +1,4 @@
-"""Jinja, set up for notifications: sandboxed, strict, and escaping for where a value lands."""
+"""Jinja, set up for notifications: sandboxed, strict, and escaping values for text, HTML or a URL."""
 
 import inspect
 import threading
@@ -23,13 +23,15 @@ _COMPILING = threading.Lock()
 
 
 class Place(Enum):
+    """The kind of output that a template writes, which decides how its values are escaped."""
+
     TEXT = "text"
     HTML = "html"
     URL = "url"
 
 
 class _Null(ChainableUndefined):
-    """JSON's null. Python's None would come out of `upper` or `~` as the word."""
+    """JSON's null in a template. Python's None would come out of `upper` or `~` as the word "None"."""
 
     def __init__(self, when_called: Callable[..., Any] | None = None) -> None:
         super().__init__(hint="a value is null; guard it with `if` or `default`")
@@ -49,7 +51,7 @@ class _Null(ChainableUndefined):
 
 
 class Optional(dict[str, Json]):
-    """A dictionary in which a missing key is null, for what only some users have."""
+    """A dictionary in which a missing key is null. It holds the data that only some users have."""
 
     def __missing__(self, key: str) -> _Null:
         return _Null()
@@ -65,9 +67,10 @@ class _Environment(metering.MeteredEnvironment):
 
 
 def for_templates(value: Json) -> Any:
+    """Returns a copy of a JSON value in which every None is the templates' null."""
     if isinstance(value, Mapping):
-        kind = Optional if isinstance(value, Optional) else dict
-        return kind({key: for_templates(item) for key, item in value.items()})
+        class_ = Optional if isinstance(value, Optional) else dict
+        return class_({key: for_templates(item) for key, item in value.items()})
     if isinstance(value, list):
         return [for_templates(item) for item in value]
     return _Null() if value is None else value
@@ -76,41 +79,41 @@ def for_templates(value: Json) -> Any:
 def render(source: str, place: Place, names: Mapping[str, Any], reader: Reader | None = None) -> str:
     names = {**names, filters.READER: reader or Reader()}
     if place is Place.URL:
-        # A value that is the whole URL is already one.
-        pieces = _pieces(source.strip(), Place.TEXT, names)
-        return (pieces[0] if len(pieces) == 1 else "".join(_pieces(source, place, names))).strip()
-    return "".join(_pieces(source, place, names))
+        # A single value that makes up the whole URL is already a URL, so it is not percent-encoded.
+        pieces = _render_pieces(source.strip(), Place.TEXT, names)
+        return (pieces[0] if len(pieces) == 1 else "".join(_render_pieces(source, place, names))).strip()
+    return "".join(_render_pieces(source, place, names))
 
 
 @cache
 def environment(place: Place) -> metering.MeteredEnvironment:
     finalize: Callable[[Any], Any] = _percent_encoded if place is Place.URL else _printable
-    made = _Environment(
+    jinja = _Environment(
         undefined=StrictUndefined,
         autoescape=place is Place.HTML,
         finalize=finalize,
     )
-    made.filters.update(filters.FILTERS)
-    made.filters = {name: _passing_null(function) for name, function in made.filters.items()}
-    made.tests["none"] = lambda value: value is None or isinstance(value, _Null)
-    made.policies["json.dumps_kwargs"] = {"default": _null_as_json}
+    jinja.filters.update(filters.FILTERS)
+    jinja.filters = {name: _passing_null(function) for name, function in jinja.filters.items()}
+    jinja.tests["none"] = lambda value: value is None or isinstance(value, _Null)
+    jinja.policies["json.dumps_kwargs"] = {"default": _null_as_json}
     if place is Place.URL:
-        made.filters["urlencode"] = lambda value: metering.made(Markup(do_urlencode(metering.read(value))))
-    return made
+        jinja.filters["urlencode"] = lambda value: metering.made(Markup(do_urlencode(metering.read(value))))
+    return jinja
 
 
 def compiled(source: str, place: Place) -> Template:
-    with _COMPILING:  # or each thread of a first batch would compile it for itself
+    with _COMPILING:  # without the lock, each thread of a first batch would compile the same template
         return _compiled(source, place)
 
 
 @lru_cache(maxsize=2048)
 def _compiled(source: str, place: Place) -> Template:
     jinja = environment(place)
-    return jinja.metered(filters.with_values_kept(jinja.parse(source)))
+    return jinja.metered(filters.with_hashes_escaped(jinja.parse(source)))
 
 
-def _pieces(source: str, place: Place, names: Mapping[str, Any]) -> list[str]:
+def _render_pieces(source: str, place: Place, names: Mapping[str, Any]) -> list[str]:
     pieces: list[str] = []
     length = 0
     template = compiled(source, place)
@@ -128,7 +131,7 @@ def _pieces(source: str, place: Place, names: Mapping[str, Any]) -> list[str]:
 
 
 def _passing_null(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A filter that has no answer for null, such as `first` or `round`, gives null."""
+    """Wraps a filter so that null passes through if the filter has no answer for it, as with `round`."""
     position = 1 if hasattr(function, "jinja_pass_arg") else 0
 
     @wraps(function)

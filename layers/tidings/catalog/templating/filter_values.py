@@ -1,4 +1,4 @@
-"""Reading the numbers and moments that callers send as JSON or in a CSV cell."""
+"""What the formatting filters work with: the reader, and numbers and times from JSON or a CSV cell."""
 
 import re
 from dataclasses import dataclass
@@ -14,38 +14,48 @@ _CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
 _INSTANT = rf"{_DAY}[T ]{_CLOCK}(Z|[-+]\d\d(:?\d\d)?)?"
 # Seconds or milliseconds from 2001 to 2286. Any other length could be either, or a date such as 20270301.
 _EPOCH = r"\d{10}(\d{3})?(\.\d+)?"
-_MOMENTS = "needs a value such as 2027-03-01T09:30:00Z, 2027-03-01, or epoch time of 10 or 13 digits"
-# One such character would turn a whole SMS from GSM-7 to UCS-2, which fits under half as much in a part.
-_PLAIN = str.maketrans("\xa0\u202f\u2009\u2212\u2019", "   -'", "\u200e\u200f\u061c")
+_EXPECTED_MOMENT = "needs a value such as 2027-03-01T09:30:00Z, 2027-03-01, or epoch time of 10 or 13 digits"
+# Replaces typographic characters. A single one would turn a whole SMS from GSM-7 into UCS-2, which fits under
+# half as much text in a part.
+_TO_PLAIN = str.maketrans("\xa0\u202f\u2009\u2212\u2019", "   -'", "\u200e\u200f\u061c")
 
 
 @dataclass(frozen=True)
 class Reader:
-    language: str = "en"  # the person's
-    text_language: str = "en"  # the template's, which differs after a fallback
+    """The language and time zone for which values are formatted."""
+
+    language: str = "en"  # the user's language
+    text_language: str = "en"  # the template's language, which differs after a fallback
     zone: str = "UTC"
-    plain: bool = False
+    plain: bool = False  # the channel's `needs_plain_characters`
 
     def spelt(self, text: str) -> str:
-        return text.translate(_PLAIN) if self.plain else text
+        """Returns the text, with typographic characters replaced if the channel needs plain ones."""
+        return text.translate(_TO_PLAIN) if self.plain else text
 
 
 class UnfitError(Exception):
-    """A value or an argument that a filter cannot use. Its text quotes neither."""
+    """A filter cannot use its value or an argument. The text quotes neither."""
 
 
 def number(value: object) -> Decimal:
-    """A float is read as it is written, so 2.675 is not a little less than that."""
+    """Reads a number. A float is read as it is written, so 2.675 does not become 2.67499…."""
     text = _text(value)
     if not _NUMBER.fullmatch(text):
-        raise UnfitError(f"needs a number, or text such as 1234.50 with no grouping; it got {_kind(value)}")
+        raise UnfitError(
+            f"needs a number, or text such as 1234.50 with no grouping; it got {_describe(value)}"
+        )
     if (found := Decimal(text)).adjusted() >= MAX_DIGITS:
         raise UnfitError(f"takes at most {MAX_DIGITS} digits before the point")
     return found
 
 
 def moment(value: object, zone: ZoneInfo) -> datetime | date | time:
-    """Only an instant is moved to the zone. What has no offset is taken to be there already."""
+    """Reads a date, a time of day or an instant.
+
+    An instant with an offset is converted to the zone. One without an offset is taken to be in the zone
+    already.
+    """
     text = _text(value).upper()
     try:
         if re.fullmatch(_DAY, text):
@@ -59,7 +69,7 @@ def moment(value: object, zone: ZoneInfo) -> datetime | date | time:
         raise UnfitError("got a date or time that does not exist") from None
     if epoch := re.fullmatch(_EPOCH, text):
         return datetime.fromtimestamp(float(text) / (1000 if epoch[1] else 1), UTC).astimezone(zone)
-    raise UnfitError(f"{_MOMENTS}; it got {_kind(value)}")
+    raise UnfitError(f"{_EXPECTED_MOMENT}; it got {_describe(value)}")
 
 
 def _text(value: object) -> str:
@@ -67,7 +77,7 @@ def _text(value: object) -> str:
     return text if len(text) <= 2 * MAX_DIGITS + 2 else ""
 
 
-def _kind(value: object) -> str:
-    kinds = {bool: "true or false", str: "other text", dict: "an object", list: "a list"}
+def _describe(value: object) -> str:
+    descriptions = {bool: "true or false", str: "other text", dict: "an object", list: "a list"}
     fallback = "another number" if isinstance(value, int | float) else "something else"
-    return next((name for kind, name in kinds.items() if isinstance(value, kind)), fallback)
+    return next((name for class_, name in descriptions.items() if isinstance(value, class_)), fallback)

@@ -1,7 +1,8 @@
-"""The operations that can make far more than they are given, or take far longer than reading it.
+"""Estimates the cost of operations that can make far more than they are given, or take far longer.
 
-Each is judged from its arguments before it runs, since nothing can stop it once it has begun.
-A forecast takes the arguments of the filter or method that it is named for.
+Each operation is judged from its arguments before it runs, since nothing can stop it once it has begun. A
+forecast takes the arguments of the filter or method that it is named for, and raises Refusal if the operation
+would pass a limit.
 """
 
 import re
@@ -10,7 +11,7 @@ from typing import Any
 
 from jinja2.sandbox import SandboxedFormatter
 
-from tidings.catalog.templating.budget import CURRENT, ITEM_SIZE, MAX_SIZE, fitting, fitting_bits
+from tidings.catalog.templating.budget import CURRENT, ITEM_SIZE, MAX_SIZE, checked_bits, checked_size
 
 Forecast = Callable[..., object]
 
@@ -39,9 +40,9 @@ def operator(symbol: str, left: Any, right: Any) -> None:
     if symbol == "*":
         for repeated, times in ((left, right), (right, left)):
             if isinstance(repeated, Sized) and isinstance(times, int):
-                fitting(_size(repeated) * times)
+                checked_size(_size(repeated) * times)
     elif symbol == "**" and isinstance(left, int) and isinstance(right, int):
-        fitting_bits((abs(left).bit_length() - 1) * max(right, 0))
+        checked_bits((abs(left).bit_length() - 1) * max(right, 0))
     elif symbol == "%":
         _printf(left, right)
 
@@ -59,33 +60,33 @@ def _printf(text: object, values: object = ()) -> None:
         size += sum(map(_width, given))
     if isinstance(values, Mapping):
         size += text.count("%(") * max(map(_size, values.values()), default=0)
-    fitting(size)
+    checked_size(size)
 
 
 class Formatting(SandboxedFormatter):
-    """A trial of `str.format`, field by field, because a field's width can be another field."""
+    """Runs `str.format` as a trial, field by field, because a field's width can be another field."""
 
     size = 0
 
     def format_field(self, value: Any, format_spec: str) -> Any:
         CURRENT.get().step(10)
-        self.size = fitting(self.size + _size(value) + _widths(format_spec))
+        self.size = checked_size(self.size + _size(value) + _widths(format_spec))
         return super().format_field(value, format_spec)
 
 
 def _padded(value: object, width: object = 0, *rest: object, **options: object) -> None:
-    fitting(_width(width))
+    checked_size(_width(width))
 
 
 def _replace(value: object, old: object, new: object, count: object = None) -> None:
     times = _text(value).count(_text(old))
-    fitting((min(times, count) if isinstance(count, int) and count >= 0 else times) * _size(new))
+    checked_size((min(times, count) if isinstance(count, int) and count >= 0 else times) * _size(new))
 
 
 def _indent(value: object, width: object = 4, first: object = False, blank: object = False) -> None:
     lines = len(_text(value).splitlines()) + 1
     CURRENT.get().step(lines)
-    fitting(lines * _width(width))
+    checked_size(lines * _width(width))
 
 
 def _wordwrap(
@@ -98,7 +99,7 @@ def _wordwrap(
     _word_by_word(value)
     # Any two lines in a row fill more than one width.
     lines = 2 * _size(value) // max(_width(width), 1) + len(_text(value).splitlines())
-    fitting(lines * _size(wrapstring or ""))
+    checked_size(lines * _size(wrapstring or ""))
 
 
 def _word_by_word(value: object) -> None:
@@ -107,7 +108,7 @@ def _word_by_word(value: object) -> None:
 
 def _urlize(value: object, *arguments: object, **options: object) -> None:
     _word_by_word(value)
-    fitting(len(_text(value).split()) * _size((arguments, options)))
+    checked_size(len(_text(value).split()) * _size((arguments, options)))
 
 
 def _striptags(value: object) -> None:
@@ -119,13 +120,13 @@ def _searched(value: object, sought: object = None, *rest: object, **options: ob
 
 
 def _for_each_item(value: object, *arguments: object, **options: object) -> None:
-    fitting(_count(value) * sum(map(_size, (*arguments, *options.values()))))
+    checked_size(_count(value) * sum(map(_size, (*arguments, *options.values()))))
 
 
 def _sort(
     value: object, reverse: object = False, case_sensitive: object = False, attribute: Any = ""
 ) -> None:
-    fitting(_size(value) * _text(attribute).count(","))
+    checked_size(_size(value) * _text(attribute).count(","))
 
 
 def _sum(value: object, attribute: object = None, start: object = 0) -> None:
@@ -135,12 +136,12 @@ def _sum(value: object, attribute: object = None, start: object = 0) -> None:
 
 def _tojson(value: object, indent: object = None) -> None:
     size, depth = CURRENT.get().measure(value)
-    fitting((1 + size // ITEM_SIZE * depth) * _width(indent or 0))
+    checked_size((1 + size // ITEM_SIZE * depth) * _width(indent or 0))
 
 
 def _translate(value: object, table: Any) -> None:
     replacements = table.values() if isinstance(table, Mapping) else table
-    fitting(_size(value) * max(map(_size, replacements), default=0))
+    checked_size(_size(value) * max(map(_size, replacements), default=0))
 
 
 def lipsum(n: int = 5, html: object = True, min: int = 20, max: int = 100) -> None:
@@ -149,16 +150,18 @@ def lipsum(n: int = 5, html: object = True, min: int = 20, max: int = 100) -> No
 
 FILTERS: Mapping[str, Forecast] = {
     "batch": lambda value, linecount, fill_with=None: (
-        fill_with is None or fitting(_width(linecount) * ITEM_SIZE)
+        fill_with is None or checked_size(_width(linecount) * ITEM_SIZE)
     ),
     "center": _padded,
     "format": lambda value, /, *values, **named: _printf(_text(value), named or values),
     "groupby": _for_each_item,
     "indent": _indent,
     "join": _for_each_item,
-    "pprint": lambda value: fitting(_size(value) ** 2 // (4 * ITEM_SIZE)),  # a long key indents every line
+    "pprint": lambda value: checked_size(
+        _size(value) ** 2 // (4 * ITEM_SIZE)
+    ),  # a long key indents every line
     "replace": _replace,
-    "round": lambda value, precision=0, method=None: fitting_bits(_width(precision) * 3),
+    "round": lambda value, precision=0, method=None: checked_bits(_width(precision) * 3),
     "sort": _sort,
     "striptags": _striptags,
     "sum": _sum,
@@ -167,7 +170,7 @@ FILTERS: Mapping[str, Forecast] = {
     "urlize": _urlize,
     "wordwrap": _wordwrap,
 }
-TESTS: Mapping[str, Forecast] = {  # each is a `%`, which formats if it is given text
+TESTS: Mapping[str, Forecast] = {  # each test is a `%`, which formats if it is given text
     "divisibleby": lambda value, num: _printf(value, num),
     "even": _printf,
     "odd": _printf,
@@ -175,11 +178,12 @@ TESTS: Mapping[str, Forecast] = {  # each is a `%`, which formats if it is given
 METHODS: Mapping[str, Forecast] = {
     **dict.fromkeys(("center", "ljust", "rjust", "zfill"), _padded),
     **dict.fromkeys(("strip", "lstrip", "rstrip", "rfind", "rindex", "rsplit", "rpartition"), _searched),
-    "encode": lambda value, *rest, **options: CURRENT.get().step(_size(value) ** 2 // 10),  # as punycode
-    "expandtabs": lambda value, tabsize=8: fitting(_text(value).count("\t") * _width(tabsize)),
+    # punycode takes quadratic time
+    "encode": lambda value, *rest, **options: CURRENT.get().step(_size(value) ** 2 // 10),
+    "expandtabs": lambda value, tabsize=8: checked_size(_text(value).count("\t") * _width(tabsize)),
     "join": lambda value, items: _for_each_item(items, value),
     "replace": _replace,
     "striptags": _striptags,
-    "to_bytes": lambda value, length=1, *rest, **options: fitting(_width(length)),
+    "to_bytes": lambda value, length=1, *rest, **options: checked_size(_width(length)),
     "translate": _translate,
 }

@@ -1,4 +1,4 @@
-"""Jinja's sandbox, made to pay from a budget for all that a template does."""
+"""Jinja's sandbox, extended to charge everything that a template does to a budget."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from functools import wraps
@@ -12,20 +12,23 @@ from jinja2.utils import Namespace, generate_lorem_ipsum
 from jinja2.visitor import NodeTransformer
 
 from tidings.catalog.templating import forecasts
-from tidings.catalog.templating.budget import CURRENT, Budget, Value, fitting
+from tidings.catalog.templating.budget import CURRENT, Budget, Value, checked_size
 
-_STEPS_IN_A_CALL = 5
-# Filters that never go through their value, and those that go through text at the speed of a copy.
-_GLANCING = frozenset({"attr", "count", "d", "default", "first", "last", "length", "random"})
-_QUICK = frozenset(
+_STEPS_PER_CALL = 5
+# The first filters never read their whole value. The second read text as fast as copying it.
+_CONSTANT_TIME_FILTERS = frozenset({"attr", "count", "d", "default", "first", "last", "length", "random"})
+_FAST_TEXT_FILTERS = frozenset(
     {"capitalize", "center", "e", "escape", "forceescape", "indent", "lower", "replace", "safe", "string"}
     | {"trim", "truncate", "upper"}
 )
-_GLANCING_TESTS = frozenset({"defined", "undefined", "none", "iterable", "mapping", "sequence", "string"})
-_ESCAPED_BYTES = 8  # allowed for each character that is printed
+_CONSTANT_TIME_TESTS = frozenset(
+    {"defined", "undefined", "none", "iterable", "mapping", "sequence", "string"}
+)
+_ESCAPED_BYTES = 8  # the bytes charged for each printed character, to allow for escaping
 
 
 def step(count: int) -> bool:
+    """Charges steps. It returns True, so that it can be joined to a loop's condition with `and`."""
     CURRENT.get().step(count)
     return True
 
@@ -40,25 +43,26 @@ def made(value: Value) -> Value:
 
 
 def joined(context: Context, *values: object) -> str:
-    """The `~` operator."""
+    """Implements the `~` operator, checking the size of the result before it is made."""
     budget = CURRENT.get()
-    fitting(sum(map(budget.read, values)))
+    checked_size(sum(map(budget.read, values)))
     return budget.made((markup_join if context.eval_ctx.autoescape else str_join)(values))
 
 
 def printing(value: object) -> None:
-    if budget := CURRENT.get(None):  # else it is a constant, and no larger than its source
+    """Charges for a value that the template is about to print."""
+    if budget := CURRENT.get(None):  # with no budget, the value is a constant, no larger than its source
         budget.allocate(budget.read(value) * _ESCAPED_BYTES)
 
 
 def direct(function: Callable[..., object], *arguments: nodes.Expr) -> nodes.Call:
-    """A call to one of our own functions, which no template can write."""
+    """Returns a syntax node that calls one of our own functions. No template can write such a call."""
     name = nodes.ImportedName(f"{function.__module__}.{function.__name__}")
     return nodes.Call(name, list(arguments), [], None, None)
 
 
-class _Meters(NodeTransformer):
-    """Adds a meter wherever Jinja has no hook."""
+class _AddCharges(NodeTransformer):
+    """Rewrites a template's syntax tree to charge for the work that Jinja has no hook for."""
 
     def generic_visit(self, node: nodes.Node, *arguments: Any, **options: Any) -> nodes.Node:
         repeats = isinstance(node, nodes.For | nodes.Macro | nodes.CallBlock | nodes.Block)
@@ -103,17 +107,17 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
     def __init__(self, **options: Any) -> None:
         super().__init__(optimized=False, **options)
         self.globals["namespace"] = _Namespace
-        self.filters = {name: _filter(name, function) for name, function in self.filters.items()}
-        self.tests = {name: _test(name, function) for name, function in self.tests.items()}
+        self.filters = {name: _metered_filter(name, function) for name, function in self.filters.items()}
+        self.tests = {name: _metered_test(name, function) for name, function in self.tests.items()}
 
     def metered(self, tree: nodes.Template) -> Template:
-        return self.from_string(_Meters().visit(tree).set_environment(self))
+        return self.from_string(_AddCharges().visit(tree).set_environment(self))
 
     def concat(self, pieces: Iterable[str]) -> str:
-        """Gathers the output of a macro or a block."""
+        """Joins the output of a macro or a block, within the limit on one value's size."""
         kept, size = [], 0
         for piece in pieces:
-            size = fitting(size + len(piece))
+            size = checked_size(size + len(piece))
             kept.append(piece)
         return made("".join(kept))
 
@@ -121,7 +125,8 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
         budget = CURRENT.get()
         budget.step(1)
         found = super().getitem(obj, read(argument))
-        # A filter's `attribute` comes this way, and could fetch what was not measured with its owner.
+        # A filter's `attribute` argument is looked up here, and could fetch a value that was not measured as
+        # part of `obj`.
         return found if isinstance(obj, dict | list | tuple) else budget.made(found)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
@@ -130,46 +135,47 @@ class MeteredEnvironment(ImmutableSandboxedEnvironment):
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         budget = CURRENT.get()
-        budget.step(_STEPS_IN_A_CALL + len(arguments) + len(options))
-        if isinstance(function, Macro | LoopContext | BlockReference | Undefined):  # these pay as they run
+        budget.step(_STEPS_PER_CALL + len(arguments) + len(options))
+        # these are charged as they run
+        if isinstance(function, Macro | LoopContext | BlockReference | Undefined):
             return super().call(context, function, *arguments, **options)
         given = {name: value for name, value in options.items() if name not in ("_loop_vars", "_block_vars")}
         arguments = _read_all(budget, arguments, given)
         method = function if hasattr(function, "__self__") else getattr(function, "__wrapped__", None)
-        owner, name = getattr(method, "__self__", None), getattr(method, "__name__", "")
-        if not isinstance(owner, dict):
-            budget.read(owner)
+        receiver, name = getattr(method, "__self__", None), getattr(method, "__name__", "")
+        if not isinstance(receiver, dict):
+            budget.read(receiver)
         if function is generate_lorem_ipsum:
             forecasts.lipsum(*arguments, **given)
-        elif isinstance(owner, str) and name in ("format", "format_map"):
+        elif isinstance(receiver, str) and name in ("format", "format_map"):
             named = arguments[0] if name == "format_map" and arguments else given
-            forecasts.Formatting(self).vformat(owner, arguments, named)
-        elif isinstance(owner, str | bytes | int) and name in forecasts.METHODS:
-            forecasts.METHODS[name](owner, *arguments, **given)
+            forecasts.Formatting(self).vformat(receiver, arguments, named)
+        elif isinstance(receiver, str | bytes | int) and name in forecasts.METHODS:
+            forecasts.METHODS[name](receiver, *arguments, **given)
         result = budget.made(super().call(context, function, *arguments, **options))
-        if isinstance(owner, str | bytes) and isinstance(result, list | tuple):
-            budget.allocate(len(owner))  # the parts are new too
+        if isinstance(receiver, str | bytes) and isinstance(result, list | tuple):
+            budget.allocate(len(receiver))  # the parts are new too
         return result
 
 
 def _read_all(budget: Budget, arguments: Iterable[Any], options: Mapping[str, Any]) -> tuple[Any, ...]:
-    """What is lazy is drawn first, so that it can be measured."""
+    """Charges for reading every argument. Iterators are turned into lists, so that they can be measured."""
     drawn = tuple(list(budget.drawn(each)) if isinstance(each, Iterator) else each for each in arguments)
-    fitting(sum(map(budget.read, (*drawn, *options.values()))))
+    checked_size(sum(map(budget.read, (*drawn, *options.values()))))
     return drawn
 
 
-def _filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+def _metered_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     position = 1 if hasattr(function, "jinja_pass_arg") else 0
 
     @wraps(function)
     def metered(*arguments: Any, **options: Any) -> Any:
         budget = CURRENT.get()
-        budget.step(_STEPS_IN_A_CALL + len(arguments) + len(options))
-        if name in _GLANCING:
+        budget.step(_STEPS_PER_CALL + len(arguments) + len(options))
+        if name in _CONSTANT_TIME_FILTERS:
             return function(*arguments, **options)
         value, *rest = _read_all(budget, arguments[position:], options)
-        if name not in _QUICK and isinstance(value, Sized) and not isinstance(value, Undefined):
+        if name not in _FAST_TEXT_FILTERS and isinstance(value, Sized) and not isinstance(value, Undefined):
             budget.step(len(value))
         if name in forecasts.FILTERS:
             forecasts.FILTERS[name](value, *rest, **options)
@@ -179,14 +185,14 @@ def _filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     return metered
 
 
-def _test(name: str, function: Any) -> Any:
+def _metered_test(name: str, function: Any) -> Any:
     @wraps(function)
     def metered(*arguments: Any, **options: Any) -> Any:
-        step(_STEPS_IN_A_CALL)
+        step(_STEPS_PER_CALL)
         for argument in (*arguments, *options.values()):
             read(argument)
         if name in forecasts.TESTS:
             forecasts.TESTS[name](*arguments, **options)
         return function(*arguments, **options)
 
-    return function if name in _GLANCING_TESTS else metered
+    return function if name in _CONSTANT_TIME_TESTS else metered
