@@ -6,6 +6,6 @@ from tidings.store.clients import CLIENTS
 
 
 def send(topic_arn: str, subject: str, text: str) -> None:
-    # Too rare to keep a client for. SNS takes a subject of under 100 printable ASCII characters.
+    # Alerts are too rare to keep a client for. SNS takes a subject of under 100 printable ASCII characters.
     subject = "".join(char if " " <= char <= "~" else "?" for char in subject)[:99]
     boto3.Session().client("sns", config=CLIENTS).publish(TopicArn=topic_arn, Subject=subject, Message=text)

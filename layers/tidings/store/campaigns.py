@@ -15,7 +15,7 @@ from tidings.store.table import Item
 
 _PREFIX, _LIST = "CAMPAIGN#", "CAMPAIGNS"
 _CACHED_FOR = timedelta(seconds=2)
-_MOST_CACHED = 1000
+_MAX_CACHED = 1000
 _TIMES = (
     "created_at",
     "start_at",
@@ -39,52 +39,52 @@ def _from_json(fields: Json) -> Campaign:
     )
 
 
-def _place(item: DocumentItem, campaign: Campaign) -> None:
+def _set_index_and_expiry(item: DocumentItem, campaign: Campaign) -> None:
     item.p3, item.s3 = _LIST, f"{clock.to_millis(campaign.created_at):014d}{campaign.id}"
     item.ttl = _kept_until(campaign)
 
 
 def _kept_until(campaign: Campaign) -> int:
-    """Longer than any of its notifications, which ask it whether they may go."""
+    """Returns a campaign's TTL. It outlives its notifications, which read it to learn if they may go."""
     return int((campaign.ends_by + RETENTION).timestamp())
 
 
 _DOCUMENTS = Documents[Campaign](
     lambda each: {name: millis(value) if name in _TIMES else value for name, value in asdict(each).items()},
     _from_json,
-    _place,
+    _set_index_and_expiry,
 )
 
 
 class Campaigns:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._known: dict[str, tuple[Campaign | None, datetime]] = {}
+        self._cached: dict[str, tuple[Campaign | None, datetime]] = {}
 
     def get(self, campaign_id: str) -> Campaign | None:
         return _DOCUMENTS.read(_PREFIX + campaign_id).value
 
     def recent(self, campaign_id: str) -> Campaign | None:
-        """As it was at most two seconds ago, since every recipient's worker asks."""
+        """Returns the campaign from a two-second cache, since every recipient's delivery reads it."""
         with self._lock:
-            known = self._known.get(campaign_id)
-            if known is None or clock.now() - known[1] >= _CACHED_FOR:
-                self._known = self._known if len(self._known) < _MOST_CACHED else {}
-                known = self._known[campaign_id] = self.get(campaign_id), clock.now()
-            return known[0]
+            cached = self._cached.get(campaign_id)
+            if cached is None or clock.now() - cached[1] >= _CACHED_FOR:
+                self._cached = self._cached if len(self._cached) < _MAX_CACHED else {}
+                cached = self._cached[campaign_id] = self.get(campaign_id), clock.now()
+            return cached[0]
 
     def create(self, campaign: Campaign) -> Campaign:
-        """Returns the one that holds the id."""
+        """Stores the campaign unless its id is taken, and returns the campaign that has the id."""
         return _DOCUMENTS.change(_PREFIX + campaign.id, lambda old: old or campaign).value or campaign
 
     def change(self, campaign_id: str, change: Callable[[Campaign], Campaign]) -> Campaign | None:
         changed = _DOCUMENTS.change(_PREFIX + campaign_id, lambda old: old and change(old)).value
         with self._lock:
-            self._known[campaign_id] = changed, clock.now()
+            self._cached[campaign_id] = changed, clock.now()
         return changed
 
     def listed(self, before: str | None, limit: int) -> list[tuple[str, str]]:
-        """The position and id of each, newest first."""
+        """Returns the position in the list and the id of each campaign, newest first."""
         keys = Item.listed.query(
             _LIST, Item.s3 < before if before else None, scan_index_forward=False, limit=limit
         )
@@ -92,7 +92,7 @@ class Campaigns:
 
 
 def note_chunk(campaign: Campaign, chunk: Chunk) -> None:
-    """Only the chunk's own task writes it."""
+    """Saves a chunk's counts. The write needs no condition, since only the chunk's own task makes it."""
     body, ttl = compact(astuple(chunk)), _kept_until(campaign)
     DocumentItem(f"CHUNKS#{campaign.id}", f"{chunk.start:09d}", stamp="-", body=body, ttl=ttl).save()
 
@@ -103,6 +103,6 @@ def chunk(campaign: Campaign, start: int) -> Chunk | None:
 
 
 def chunks(campaign: Campaign, start: int) -> Iterator[Chunk]:
-    """In order, from this position on."""
+    """Yields the saved counts of the campaign's chunks in order, from position `start` on."""
     items = DocumentItem.query(f"CHUNKS#{campaign.id}", Item.sk >= f"{start:09d}", consistent_read=True)
     return (Chunk(*json.loads(item.body)) for item in items)

@@ -1,4 +1,4 @@
-"""What `capture` providers were given, by time and, in an index, by user."""
+"""The messages that `capture` providers were given. They are stored by time, and indexed by user."""
 
 import heapq
 import json
@@ -19,12 +19,12 @@ POSITION_PATTERN = r"^[0-9]{14}[A-Za-z0-9_.-]{1,150}$"
 KEPT_FOR = timedelta(days=7)
 _SHARDS = 4
 _PAGE = 25
-_LARGEST = 300_000  # of an item's 400 KB
+_MAX_BODY_BYTES = 300_000  # an item holds 400 KB
 
 
 @dataclass(frozen=True)
 class Captured:
-    position: str  # its time, and then what tells it from others of that time
+    position: str  # the time of capture, then a suffix that sets it apart from others at that time
     channel: str
     provider: str
     user_id: str
@@ -46,9 +46,12 @@ class _CapturedItem(Item):
 
 
 def keep(captured: Captured, user_key: str, asked_at: datetime) -> None:
-    """An erasure sweeps what is under `user_key` and was asked for before it."""
+    """Saves a captured message, without its content if that is too large.
+
+    Erasing a user deletes the messages under `user_key` whose `asked_at` is before the erasure.
+    """
     body = zlib.compress(compact(asdict(captured)).encode())
-    if len(body) > _LARGEST:
+    if len(body) > _MAX_BODY_BYTES:
         return keep(replace(captured, content=None), user_key, asked_at)
     _CapturedItem(
         f"{PREFIX}{shard_of(captured.position, _SHARDS)}",
@@ -62,15 +65,15 @@ def keep(captured: Captured, user_key: str, asked_at: datetime) -> None:
 
 
 def newest(before: str | None) -> Iterator[Captured]:
-    reach = Item.sk < before if before else None
+    key_range = Item.sk < before if before else None
     shards = (
         _CapturedItem.query(
-            f"{PREFIX}{n}", reach, scan_index_forward=False, page_size=_PAGE, consistent_read=True
+            f"{PREFIX}{n}", key_range, scan_index_forward=False, page_size=_PAGE, consistent_read=True
         )
         for n in range(_SHARDS)
     )
     for item in heapq.merge(*shards, key=lambda item: item.sk, reverse=True):
-        if not item.is_alive(clock.now()):  # and nor is any older one
+        if not item.is_alive(clock.now()):  # every older one has expired too
             return
         yield item.read()
 
@@ -78,7 +81,7 @@ def newest(before: str | None) -> Iterator[Captured]:
 def newest_of(user_key: str, before: str | None) -> Iterator[Captured]:
     found = Item.listed.query(user_key)
     keys = iter(sorted(((key.sk, key.pk) for key in found if not before or key.sk < before), reverse=True))
-    while some := list(islice(keys, _PAGE)):
-        items = _CapturedItem.batch_get([(pk, sk) for sk, pk in some])
+    while page := list(islice(keys, _PAGE)):
+        items = _CapturedItem.batch_get([(pk, sk) for sk, pk in page])
         alive = (item for item in items if item.is_alive(clock.now()))
         yield from (item.read() for item in sorted(alive, key=lambda item: item.sk, reverse=True))

@@ -46,7 +46,10 @@ class Catalogs(Generic[Loaded]):
         self._current: tuple[Publication, datetime] | None = None
 
     def publish(self, version: str, files: dict[str, str]) -> Publication:
-        """The parts go first, so the pointer never names a version that is not whole."""
+        """Stores a version of the catalog and makes it the current one.
+
+        Its parts are written first, so the pointer never names an incomplete version.
+        """
         now = clock.now()
         if self.version(version) is None:
             packed = zlib.compress(compact(files).encode())

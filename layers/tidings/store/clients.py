@@ -1,4 +1,4 @@
-"""How the clients for AWS's own services are set up: a hung call must leave time to try again."""
+"""The settings of our AWS clients. Timeouts are short, so that a hung call leaves time to try again."""
 
 from botocore.config import Config
 

@@ -11,16 +11,19 @@ from tidings.store.notification_format import PREFIX
 from tidings.store.table import Item, shard_of
 
 _SHARDS = 16
-_TIME = 14
+_TIME_DIGITS = 14
 POSITION_PATTERN = r"^[0-9]{14}n_[A-Za-z0-9_-]{1,40}$"
 
 
 def index_keys(record: Notification) -> tuple[str, str]:
-    return f"DEAD#{shard_of(record.id, _SHARDS)}", f"{to_millis(record.created_at):0{_TIME}d}"
+    return f"DEAD#{shard_of(record.id, _SHARDS)}", f"{to_millis(record.created_at):0{_TIME_DIGITS}d}"
 
 
 def point_to(record: Notification) -> None:
-    """For a record that is not finished, whose own place in this index may be needed for its waiting."""
+    """Lists a record's dead letter through a separate item.
+
+    An unfinished record may need its own keys in this index to show what it waits for.
+    """
     partition, created_at = index_keys(record)
     Item(
         PREFIX + record.id, "DEAD", p3=partition, s3=created_at, ttl=int(record.kept_until.timestamp())
@@ -28,14 +31,19 @@ def point_to(record: Notification) -> None:
 
 
 def notification_id(position: str) -> str:
-    return position[_TIME:]
+    return position[_TIME_DIGITS:]
 
 
 def positions(after: str | None) -> Iterator[str]:
-    """Oldest notification first. The index lags, so the record has the last word."""
+    """Yields the position of each record that has a dead letter, oldest first.
 
-    def opened(shard: int) -> Iterator[str]:
-        keys = Item.listed.query(f"DEAD#{shard}", Item.s3 >= after[:_TIME] if after else None, page_size=200)
+    The index lags behind the table, so the caller must check each record.
+    """
+
+    def start_query(shard: int) -> Iterator[str]:
+        keys = Item.listed.query(
+            f"DEAD#{shard}", Item.s3 >= after[:_TIME_DIGITS] if after else None, page_size=200
+        )
         # Within one millisecond the index keeps no order.
         found = (
             position
@@ -43,7 +51,7 @@ def positions(after: str | None) -> Iterator[str]:
             for position in sorted({key.s3 + key.pk.removeprefix(PREFIX) for key in same_time})
             if after is None or position > after
         )
-        first = next(found, None)
+        first = next(found, None)  # fetches the first page now, while the shards are read in parallel
         return chain([first], found) if first else iter(())
 
-    return heapq.merge(*in_parallel(opened, range(_SHARDS)))
+    return heapq.merge(*in_parallel(start_query, range(_SHARDS)))

@@ -28,7 +28,7 @@ class _OwnerItem(Item):
 
 
 class _SignOutItem(Item):
-    """Keeps an import from bringing the token back. It names nobody."""
+    """Records when a token was signed out, so that no import brings it back. It names no user."""
 
     at = NumberAttribute()
 
@@ -60,22 +60,27 @@ def register(device: Device) -> None:
 
 
 def adopt(device: Device) -> None:
-    """Register it, unless its token was seen or signed out later. The order of calls does not matter."""
+    """Registers an imported device, unless its token was seen or signed out more recently.
+
+    The result is the same in whichever order the calls are made.
+    """
     item, key = DeviceItem.of(device), _owner_key(device.id)
     for _ in rounds():
         owner = _OwnerItem.find(key)
-        held = DeviceItem.find(user_key(owner.user_id), DEVICE_PREFIX + owner.device_id) if owner else None
-        if held and (held.last_seen_at, held.pk) >= (item.last_seen_at, item.pk):
+        existing = (
+            DeviceItem.find(user_key(owner.user_id), DEVICE_PREFIX + owner.device_id) if owner else None
+        )
+        if existing and (existing.last_seen_at, existing.pk) >= (item.last_seen_at, item.pk):
             return
-        if (out := _SignOutItem.find(key, _SIGNED_OUT)) and out.at >= item.last_seen_at:
+        if (sign_out := _SignOutItem.find(key, _SIGNED_OUT)) and sign_out.at >= item.last_seen_at:
             return
         same_owner = _OwnerItem.user_id == owner.user_id if owner else Item.pk.does_not_exist()
-        not_seen_since = DeviceItem.last_seen_at == held.last_seen_at if held else None
+        not_seen_since = DeviceItem.last_seen_at == existing.last_seen_at if existing else None
         try:
             with transaction() as writes:
                 writes.save(_OwnerItem(key, user_id=device.user_id, device_id=device.id), same_owner)
-                if held and held.pk != item.pk:
-                    writes.delete(held, not_seen_since)
+                if existing and existing.pk != item.pk:
+                    writes.delete(existing, not_seen_since)
                     writes.save(item)
                 else:
                     writes.save(item, not_seen_since)
@@ -85,7 +90,10 @@ def adopt(device: Device) -> None:
 
 
 def remove(device_id: str, *, unless_seen_after: datetime | None = None, signs_out: bool = False) -> bool:
-    """Whether the device was there to remove."""
+    """Removes a device, and returns whether it did.
+
+    With `signs_out`, the time is recorded so that no import brings the token back.
+    """
     for _ in rounds():
         owner = _OwnerItem.find(_owner_key(device_id))
         if owner is None or owner.device_id != device_id:

@@ -1,4 +1,4 @@
-"""Small items that are read, changed and written back whole, by writers that take turns."""
+"""Small JSON items that are read, changed and written back whole, with optimistic locking."""
 
 import json
 from collections.abc import Callable
@@ -17,20 +17,26 @@ T = TypeVar("T")
 
 
 class DocumentItem(Item):
-    # Not a counter, which would start again when an item is deleted and made anew.
+    # A random token that each write replaces. A counter would start again when an item is deleted and created
+    # anew. Items that are never changed through `Documents` hold "-".
     stamp = UnicodeAttribute(attr_name="w")
     body = UnicodeAttribute(attr_name="j")
 
 
 @dataclass(frozen=True)
 class Version(Generic[T]):
+    """A document's value, with the token of the write that stored it."""
+
     value: T | None = None
     stamp: str | None = None  # None if there is no item
 
 
 @dataclass(frozen=True)
 class Documents(Generic[T]):
-    """One kind of them. `place` may set an item's index keys and expiry."""
+    """Reads and changes one kind of document.
+
+    `place`, if given, is called before each write to set the item's index keys and expiry.
+    """
 
     to_json: Callable[[T], Json]
     from_json: Callable[[Json], T]
@@ -47,7 +53,11 @@ class Documents(Generic[T]):
     def change(
         self, pk: str, change: Callable[[T | None], T | None], sk: str = ONLY, guess: Version[T] | None = None
     ) -> Version[T]:
-        """None from `change` deletes. A `guess` at the stored version saves the read when it is right."""
+        """Applies `change` to the stored value and writes the result, starting again after a conflict.
+
+        If `change` returns None the document is deleted. A `guess` at the stored version saves the read when
+        it is right.
+        """
         for _ in rounds():
             old, guess = guess or self.read(pk, sk), None
             if (new := change(old.value)) == old.value:
@@ -60,10 +70,11 @@ class Documents(Generic[T]):
                 self.place(item, new)
             try:
                 with conditional():
-                    # The SDK repeats a write whose answer was lost, and must not lose to itself.
-                    item.delete(unchanged) if new is None else item.save(
-                        unchanged | (DocumentItem.stamp == item.stamp)
-                    )
+                    if new is None:
+                        item.delete(unchanged)
+                    else:
+                        # The SDK repeats a write whose reply was lost, so our own token is no conflict.
+                        item.save(unchanged | (DocumentItem.stamp == item.stamp))
             except Conflict:
                 continue
             break

@@ -10,7 +10,7 @@ from tidings.domain.lanes import Priority
 from tidings.store.notification_format import PREFIX
 from tidings.store.table import Item
 
-# May only grow: the tick does not look in shards beyond it.
+# The number of shards may only grow: the tick would never read a shard beyond a lowered number.
 SHARDS = 4
 
 
@@ -31,31 +31,34 @@ def index_keys(wakeup: Wakeup, priority: Priority, shard: int) -> tuple[str, str
 def entries(
     priority: Priority, shard: int, *, watches: bool, until: datetime | None, limit: int | None = None
 ) -> Iterator[Entry]:
-    """Oldest first, however old. The index lags, so the record has the last word."""
-    reach = Item.s1 < f"{to_millis(until) + 1:014d}" if until else None
-    for item in Item.due.query(_partition(priority, shard, watches=watches), reach, limit=limit):
+    """Yields a shard's timers or watches, oldest first, however old.
+
+    The index lags behind the table, so the caller must check each record.
+    """
+    key_range = Item.s1 < f"{to_millis(until) + 1:014d}" if until else None
+    for item in Item.due.query(_partition(priority, shard, watches=watches), key_range, limit=limit):
         millis, _, channels = item.s1.partition("#")
         wakeup = Wakeup(from_millis(int(millis)), tuple(channels.split(",")) if channels else ())
         yield Entry(item.pk.removeprefix(PREFIX), wakeup)
 
 
 def gates(priority: Priority, shard: int) -> Iterator[Entry]:
-    """The first entry behind each gate, at one query a gate however many wait there."""
-    past = None
-    while item := next(Item.due.query(f"HELD#{priority}#{shard}", past, limit=1), None):
-        entry = _held(item)
+    """Yields the first entry behind each gate. It makes one query per gate, however many entries wait."""
+    after_last_gate = None
+    while item := next(Item.due.query(f"HELD#{priority}#{shard}", after_last_gate, limit=1), None):
+        entry = _held_entry(item)
         yield entry
-        past = Item.s1 > f"{entry.wakeup.gate}#~"
+        after_last_gate = Item.s1 > f"{entry.wakeup.gate}#~"
 
 
 def behind(gate: str, priority: Priority, shard: int) -> Iterator[Entry]:
-    """Nearest deadline first."""
+    """Yields the entries that are held behind a gate, nearest deadline first."""
     return map(
-        _held, Item.due.query(f"HELD#{priority}#{shard}", Item.s1.startswith(f"{gate}#"), page_size=100)
+        _held_entry, Item.due.query(f"HELD#{priority}#{shard}", Item.s1.startswith(f"{gate}#"), page_size=100)
     )
 
 
-def _held(item: Item) -> Entry:
+def _held_entry(item: Item) -> Entry:
     gate, _, millis = item.s1.rpartition("#")
     return Entry(item.pk.removeprefix(PREFIX), Wakeup(from_millis(int(millis)), gate=gate))
 

@@ -1,7 +1,7 @@
-"""One inbox's partition.
+"""The items of one inbox, which share a partition.
 
-An unread item is under one prefix and a read one under another, so counting never passes over what has
-been read. "Read all" only moves a mark. The count and the list come from the same rows, and cannot disagree.
+An unread item is under one prefix and a read one under another, so counting never scans what has been read.
+"Read all" only moves a mark. The count and the list come from the same rows, so they cannot disagree.
 """
 
 import heapq
@@ -23,8 +23,9 @@ _DELETED = "deleted"
 
 @dataclass(frozen=True)
 class State:
-    mark: str = ""  # all up to this id has been read
-    pulled: Mapping[str, int] = field(default_factory=dict)  # announcements, with when each expires
+    mark: str = ""  # every item up to this id counts as read
+    # The announcements that have been copied into this inbox, with the time at which each expires.
+    pulled: Mapping[str, int] = field(default_factory=dict)
 
 
 _STATES = Documents[State](asdict, lambda fields: State(**fields))
@@ -41,11 +42,15 @@ class InboxItems:
         return _STATES.change(self.key, lambda old: change(old or State()), _STATE).value or State()
 
     def add(self, item: InboxItem, author_key: str | None = None) -> InboxItem | None:
-        """The item as it is in the inbox, which a repeat leaves as it is. None if it was read or deleted."""
+        """Adds an item, and returns it as it is stored.
+
+        Adding the same source again makes no second item. Returns None if that source's item has since been
+        read or deleted.
+        """
         try:
             with conditional():
                 self._row(_SOURCE + item.source, item, item.id).save(Item.is_vacant(clock.now()))
-        except Conflict:  # an earlier try, which may have got no further
+        except Conflict:  # an earlier attempt recorded the source, and may have stopped there
             first = DocumentItem.find(self.key, _SOURCE + item.source)
             if first is None or first.body == _DELETED or DocumentItem.find(self.key, _READ + first.body):
                 return None
@@ -62,7 +67,7 @@ class InboxItems:
         prefixes = (_UNREAD,) if unread else (_UNREAD, _READ)
         rows = (self._between(prefix, mark if unread else "", before, page_size) for prefix in prefixes)
         merged = heapq.merge(*rows, key=lambda row: row.sk[2:], reverse=True)
-        # For a moment an item is under both prefixes, and then it is still unread.
+        # While an item is being marked read it is under both prefixes, and still counts as unread.
         for _, same in groupby(merged, lambda row: row.sk[2:]):
             item = _item(row := next(same))
             yield replace(item, read=row.sk.startswith(_READ) or item.id <= mark)
@@ -73,7 +78,10 @@ class InboxItems:
         )
 
     def mark_read(self, item_id: str) -> InboxItem | None:
-        """The item, if it was under the unread prefix."""
+        """Moves an item to the read prefix and returns it.
+
+        Returns None if it was not under the unread one.
+        """
         if (row := DocumentItem.find(self.key, _UNREAD + item_id)) is None:
             return None
         copy = DocumentItem(
@@ -83,7 +91,8 @@ class InboxItems:
         try:
             with conditional():
                 row.delete(Item.pk.exists())
-        except Conflict:  # by another reader, or by a delete that the copy must not undo
+        # Another reader moved the item, or it was deleted, and then the copy must not bring it back.
+        except Conflict:
             source = DocumentItem.find(self.key, _SOURCE + _item(row).source)
             if source is None or source.body == _DELETED:
                 copy.delete()
@@ -106,7 +115,10 @@ class InboxItems:
     def _between(
         self, prefix: str, after: str, before: str | None, page_size: int, *, keys_only: bool = False
     ) -> Iterator[DocumentItem]:
-        """Newest first. What has expired is left out by its key, since the table deletes late."""
+        """Yields the rows between two ids, newest first.
+
+        Expired rows are left out by their key, since DynamoDB deletes them late.
+        """
         low, high = max(after, positions.position(clock.now() - KEPT_FOR, "~")), before or "~"
         rows = DocumentItem.query(
             self.key,
@@ -125,11 +137,12 @@ def _item(row: DocumentItem) -> InboxItem:
 
 
 def written_by(author_key: str, before: str | None) -> Iterator[InboxItem]:
-    """The private messages that are still in others' inboxes, newest first."""
+    """Yields the author's private messages that are still in others' inboxes, newest first."""
     keys = Item.listed.query(author_key, Item.s3 < before if before else None, scan_index_forward=False)
-    once = (next(same) for _, same in groupby(keys, lambda key: key.s3))  # it may be under both prefixes
-    while some := [(key.pk, key.sk) for key in islice(once, 100)]:
+    # an item may be under both prefixes
+    distinct = (next(same) for _, same in groupby(keys, lambda key: key.s3))
+    while page := [(key.pk, key.sk) for key in islice(distinct, 100)]:
         rows = (
-            row for row in DocumentItem.batch_get(some, consistent_read=True) if row.is_alive(clock.now())
+            row for row in DocumentItem.batch_get(page, consistent_read=True) if row.is_alive(clock.now())
         )
         yield from sorted(map(_item, rows), key=lambda item: item.id, reverse=True)

@@ -54,6 +54,7 @@ class Keys:
         ).save()
 
     def matching(self, presented: str) -> ApiKey | None:
+        """Returns the stored key whose hash matches the presented secret, or None."""
         digest, now = key_digest(presented), clock.now()
         cached = self._cache.get(digest)
         if cached and now < cached[1]:
@@ -66,7 +67,7 @@ class Keys:
         return key
 
     def all(self) -> list[ApiKey]:
-        """In the order of their ids."""
+        """Returns every key, in the order of their ids."""
         listed = [(entry.pk, ONLY) for entry in Item.listed.query(_LIST)]
         keys = (item.api_key() for item in _KeyItem.batch_get(listed, consistent_read=True))
         return sorted(keys, key=lambda key: key.id)

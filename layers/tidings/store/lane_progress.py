@@ -17,6 +17,7 @@ class _LaneItem(Item):
 
 
 def note(marker: Marker) -> None:
+    """Records that the marker's lane has caught up to the time it was sent, unless a later time is stored."""
     sent_at = clock.to_millis(marker.sent_at)
     with suppress(Conflict), conditional():
         item = _LaneItem(f"LANE#{marker.lane.name}", caught_up_to=sent_at)
@@ -29,7 +30,10 @@ def caught_up_to(lane: Lane) -> datetime | None:
 
 
 class ByChannel(Mapping[str, datetime | None]):
-    """The lanes of one priority. Each is read when first asked for, so an idle tick reads none."""
+    """Maps each channel to the time up to which its lane of one priority has caught up.
+
+    A lane is read when it is first asked for, so an idle tick reads none.
+    """
 
     def __init__(self, channels: Collection[str], priority: Priority) -> None:
         self._channels = channels

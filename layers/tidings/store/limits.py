@@ -1,4 +1,4 @@
-"""What has counted against a person's limits, under a keyed hash of the user or address."""
+"""The recent sends that count against a person's limits, under a keyed hash of the user or address."""
 
 from collections.abc import Callable
 
@@ -7,14 +7,14 @@ from tidings.domain.limits import LONGEST, RecentSends
 from tidings.store.documents import DocumentItem, Documents
 
 
-def _place(item: DocumentItem, sends: RecentSends) -> None:
+def _set_expiry(item: DocumentItem, sends: RecentSends) -> None:
     item.ttl = int((clock.now() + LONGEST).timestamp())
 
 
 _DOCUMENTS = Documents[RecentSends](
-    lambda sends: {key: [kind, clock.to_millis(at)] for key, (kind, at) in sends.items()},
-    lambda stored: {key: (kind, clock.from_millis(at)) for key, (kind, at) in stored.items()},
-    _place,
+    lambda sends: {key: [type_name, clock.to_millis(at)] for key, (type_name, at) in sends.items()},
+    lambda stored: {key: (type_name, clock.from_millis(at)) for key, (type_name, at) in stored.items()},
+    _set_expiry,
 )
 
 
@@ -23,5 +23,5 @@ def get(key: str) -> RecentSends:
 
 
 def change(key: str, change: Callable[[RecentSends], RecentSends | None]) -> None:
-    """None from `change` writes nothing."""
+    """Applies `change` to the recent sends and stores the result. If it returns None, nothing is written."""
     _DOCUMENTS.change(f"CAP#{key}", lambda old: old if (new := change(old or {})) is None else new)

@@ -1,4 +1,4 @@
-"""The bucket. Its lifecycle rules go by a key's prefix, so every key starts with one of these."""
+"""The S3 bucket. Its lifecycle rules go by prefix, so every key starts with one of the prefixes here."""
 
 import os
 import threading
@@ -40,7 +40,7 @@ class Objects:
 
     @property
     def client(self) -> "S3Client":
-        """Made on first use, since most invocations never touch the bucket."""
+        """The S3 client. It is made on first use, since most invocations never touch the bucket."""
         with self._lock:
             if self._client is None:
                 self._client = _connect()
@@ -71,7 +71,7 @@ class Objects:
         self.client.put_object(Bucket=self.bucket_name, Key=key, Body=data)
 
     def discard(self, keys: Sequence[str]) -> None:
-        """A key that S3 fails to delete is left to the lifecycle rule."""
+        """Deletes the objects. Any that S3 fails to delete are left to the lifecycle rule."""
         for at in range(0, len(keys), _DELETED_AT_ONCE):
             self.client.delete_objects(
                 Bucket=self.bucket_name,
@@ -90,7 +90,7 @@ def _connect() -> "S3Client":
         # "auto" presigns for the global host, which redirects while a bucket is new. An emulator has
         # no host for each bucket.
         s3={"addressing_style": "path" if os.environ.get("AWS_ENDPOINT_URL") else "virtual"},
-        # A stored checksum is of the whole object, and every read here is of a range.
+        # A stored checksum covers the whole object, and every read here is of a range.
         response_checksum_validation="when_required",
     )
     return boto3.Session().client("s3", config=CLIENTS.merge(for_s3))

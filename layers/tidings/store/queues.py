@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from mypy_boto3_sqs.type_defs import SendMessageBatchRequestEntryTypeDef
 
 _BATCH = 10
-_LONGEST_DELAY = 900
-_LONGEST_HIDING = 3000
-_MOST_KEPT = 1000
+_MAX_DELAY_SECONDS = 900
+_MAX_VISIBILITY_SECONDS = 3000
+_MAX_KEPT_IN_PURGE = 1000
 
 
 def decode(lane: Lane, body: str) -> Job | Marker:
-    """Raises ValueError for anything that Tidings did not write."""
+    """Reads the body of a lane's message. Raises ValueError for anything that Tidings did not write."""
     match json.loads(body):
         case {"v": 1, "id": str(notification_id), "ticket": str(ticket)}:
             return Job(lane, notification_id, ticket)
@@ -55,7 +55,7 @@ class Queues:
         return self._url_prefix + queue
 
     def sizes(self, queue: str) -> tuple[int, int, int]:
-        """About how many messages wait, are in flight, and are delayed."""
+        """Returns about how many messages are waiting, in flight and delayed."""
         names: list[QueueAttributeNameType] = [
             "ApproximateNumberOfMessages",
             "ApproximateNumberOfMessagesNotVisible",
@@ -66,7 +66,10 @@ class Queues:
         return waiting, in_flight, delayed
 
     def enqueue(self, jobs: Sequence[Job]) -> list[Job]:
-        """Returns the jobs that may not have been enqueued. Their records are still in the due index."""
+        """Sends the jobs to their lanes, and returns those that may not have been enqueued.
+
+        The records of those are still in the due index, so the tick recovers them.
+        """
         messages = [
             QueueMessage(j.lane.name, {"id": j.notification_id, "ticket": j.ticket}, j.not_before)
             for j in jobs
@@ -75,7 +78,7 @@ class Queues:
         return [job for job, message in zip(jobs, messages, strict=True) if message in failed]
 
     def post(self, messages: Sequence[QueueMessage]) -> list[QueueMessage]:
-        """Returns those that may not have been sent."""
+        """Sends the messages in batches, and returns those that may not have been sent."""
         batches = []
         for queue in dict.fromkeys(message.queue for message in messages):
             same = [message for message in messages if message.queue == queue]
@@ -92,17 +95,18 @@ class Queues:
         self.client.send_message(QueueUrl=self.url(queue), MessageBody=json.dumps(body))
 
     def hide(self, lane: Lane | str, receipt_handle: str, until: datetime) -> None:
+        """Keeps a received message invisible until the given time."""
         self.client.change_message_visibility(
             QueueUrl=self.url(lane if isinstance(lane, str) else lane.name),
             ReceiptHandle=receipt_handle,
-            VisibilityTimeout=_seconds_until(until, _LONGEST_HIDING),
+            VisibilityTimeout=_seconds_until(until, _MAX_VISIBILITY_SECONDS),
         )
 
     def purge(self, queue: str, wanted: Callable[[str], bool], go_on: Callable[[], bool]) -> int:
-        """Delete the messages whose body is not `wanted`, and say how many that were."""
+        """Deletes the messages whose body is not `wanted`, and returns how many it deleted."""
         url, kept, deleted = self.url(queue), list[str](), 0
         try:
-            while go_on() and len(kept) < _MOST_KEPT:
+            while go_on() and len(kept) < _MAX_KEPT_IN_PURGE:
                 # Without a wait SQS asks only some of its servers, and may answer "empty" wrongly.
                 messages = self.client.receive_message(
                     QueueUrl=url, MaxNumberOfMessages=_BATCH, VisibilityTimeout=60, WaitTimeSeconds=1
@@ -131,7 +135,7 @@ class Queues:
                 {
                     "Id": str(position),
                     "MessageBody": _body(message.fields),
-                    "DelaySeconds": _seconds_until(message.not_before, _LONGEST_DELAY)
+                    "DelaySeconds": _seconds_until(message.not_before, _MAX_DELAY_SECONDS)
                     if message.not_before
                     else 0,
                 }
@@ -140,10 +144,10 @@ class Queues:
             try:
                 reply = self.client.send_message_batch(QueueUrl=self.url(queue), Entries=entries)
             except (BotoCoreError, ClientError) as error:
-                for about in dict.fromkeys(map(_notification_of, messages)):
-                    log_error("enqueue failed", error, notification_id=about, lane=queue)
+                for notification_id in dict.fromkeys(map(_notification_of, messages)):
+                    log_error("enqueue failed", error, notification_id=notification_id, lane=queue)
                 break
-            # Entries fail one by one under a 200.
+            # Single entries can fail in a reply whose status is 200.
             messages = [messages[int(failure["Id"])] for failure in reply.get("Failed", [])]
             if not messages:
                 break
@@ -151,7 +155,7 @@ class Queues:
 
 
 def _notification_of(message: QueueMessage) -> str | None:
-    """That of a job, or of an event for a listener."""
+    """Returns the id of the notification that a job or a listener's event is about."""
     found: str | None = message.fields.get("id") or message.fields.get("detail", {}).get("notificationId")
     return found
 

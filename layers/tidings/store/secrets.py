@@ -28,7 +28,7 @@ class Secrets:
         self._cache: dict[tuple[str, str], tuple[str | None, datetime]] = {}
 
     def root_key(self) -> bytes:
-        """Ids and fingerprints derive from it, so it never changes."""
+        """Returns the deployment's own key. Ids and fingerprints derive from it, so it never changes."""
         with self._lock:
             if self._root_key is None:
                 reply = self._client.get_secret_value(SecretId=self._root_key_id)
@@ -36,15 +36,16 @@ class Secrets:
             return self._root_key
 
     def get(self, name: str) -> str | None:
-        """None if it was never set. Any other failure raises."""
+        """Returns a secret's value, or None if it was never set. Any other failure raises."""
         return self._version(name, "AWSCURRENT")
 
     def with_previous(self, name: str) -> list[str]:
-        """The values that a signature may be made with, so that a rotation breaks nothing."""
+        """Returns the current and previous values. A signature may use either, so rotation breaks nothing."""
         current = self.get(name)
         return list(filter(None, (current, current and self._version(name, "AWSPREVIOUS"))))
 
     def forget(self, name: str, *, older_than: timedelta = timedelta(0)) -> None:
+        """Drops a secret from the cache, if it was read at least `older_than` ago."""
         with self._lock:
             for key, (_, read_at) in list(self._cache.items()):
                 if key[0] == name and clock.now() - read_at >= older_than:
@@ -61,7 +62,7 @@ class Secrets:
                 )
                 value: str | None = reply["SecretString"]
             except ClientError as error:
-                # Where the role names a secret by pattern, one that does not exist can be denied instead.
+                # When the role names a secret by a pattern, AWS may report a missing one as denied.
                 unset = ("ResourceNotFoundException", "InvalidRequestException", "AccessDeniedException")
                 if error.response["Error"]["Code"] not in unset:
                     raise

@@ -1,4 +1,4 @@
-"""The open WebSocket connections: under their inbox, and under their own id for when they close."""
+"""The open WebSocket connections. Each is stored under its inbox, and under its own id for when it closes."""
 
 import json
 import threading
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 SHARDS = 4
 _UNDER_INBOX, _PREFIX = "C#", "SOCKET#"
-_LONGEST_LIFE = timedelta(hours=2)  # API Gateway's
+_LONGEST_LIFE = timedelta(hours=2)  # API Gateway closes a connection after this long
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Gateway:
         self._lock = threading.Lock()
 
     def post(self, connection_id: str, data: bytes) -> bool:
-        """False if the connection is gone."""
+        """Sends data to a connection. Returns False if the connection is gone."""
         with self._lock:
             client = self._client = self._client or boto3.Session().client(
                 "apigatewaymanagementapi", endpoint_url=self._url, config=CLIENTS

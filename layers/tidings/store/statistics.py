@@ -14,8 +14,9 @@ from tidings.store.table import FORMAT, Item
 PREFIX = "STATS#"
 EVENTS = ("sent", "delivered", "opened", "failed")
 MOST_DAYS = 60
-# So that batches do not all write to one item. They follow the due shards, which only grow.
-_LEAST_SHARDS, _MOST_SHARDS = 8, 128
+# Counts are sharded so that batches do not all write to one item. The number follows that of the due shards,
+# which only grows.
+_MIN_SHARDS, _MAX_SHARDS = 8, 128
 
 
 class _CountsItem(Item):
@@ -47,4 +48,4 @@ def since(first: date, due_shards: int = 0) -> dict[tuple[date, str], Counter[st
 
 
 def _shards(due_shards: int) -> range:
-    return range(min(max(_LEAST_SHARDS, due_shards), _MOST_SHARDS))
+    return range(min(max(_MIN_SHARDS, due_shards), _MAX_SHARDS))

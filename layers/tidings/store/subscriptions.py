@@ -1,4 +1,4 @@
-"""Subscriptions: under their user, and in an index by their target, oldest first."""
+"""Subscriptions. Each is stored under its user, and indexed by its target, oldest first."""
 
 import hashlib
 import json
@@ -13,19 +13,23 @@ from tidings.store.users import user_key
 
 
 def prefix(generation: str | None) -> str:
-    """Whoever has the id after an erasure sees none of them, even before they are swept."""
+    """Returns the prefix of the sort keys of a user's subscriptions.
+
+    It holds the generation, so whoever has the id after an erasure sees none of the old ones, even before
+    they are deleted.
+    """
     return f"SUB#{generation}#"
 
 
-def _followers_of(target_type: str, target: str) -> str:
+def _followers_key(target_type: str, target: str) -> str:
     return "FOLLOW#" + hashlib.sha256(f"{target_type}#{target}".encode()).hexdigest()[:32]
 
 
-def _place(item: DocumentItem, each: Subscription) -> None:
-    item.p3, item.s3 = _followers_of(each.target_type, each.target), each.since
+def _set_index_keys(item: DocumentItem, each: Subscription) -> None:
+    item.p3, item.s3 = _followers_key(each.target_type, each.target), each.since
 
 
-_DOCUMENTS = Documents[Subscription](asdict, lambda fields: Subscription(**fields), _place)
+_DOCUMENTS = Documents[Subscription](asdict, lambda fields: Subscription(**fields), _set_index_keys)
 
 
 def change(
@@ -39,22 +43,22 @@ def change(
 
 
 def of_user(profile: Profile, after: str | None, limit: int) -> list[Subscription]:
-    """`after` is a target's type and id, with # between."""
+    """Returns a page of the user's subscriptions. `after` is the last one seen, as `TYPE#TARGET`."""
     start = prefix(profile.generation)
-    reach = Item.sk.between(start + (f"{after} " if after else ""), start + "\x7f")
-    rows = DocumentItem.query(user_key(profile.user_id), reach, consistent_read=True, limit=limit)
+    key_range = Item.sk.between(start + (f"{after} " if after else ""), start + "\x7f")
+    rows = DocumentItem.query(user_key(profile.user_id), key_range, consistent_read=True, limit=limit)
     return [Subscription(**json.loads(row.body)) for row in rows]
 
 
 def followers(target_type: str, target: str, after: str, before: str) -> Iterator[Item]:
-    """The keys of those who subscribed between two positions. `s3` is each one's."""
+    """Yields the index keys of a target's subscriptions between two positions. `s3` holds the position."""
     keys = Item.listed.query(
-        _followers_of(target_type, target), Item.s3.between(after or "0", before), page_size=500
+        _followers_key(target_type, target), Item.s3.between(after or "0", before), page_size=500
     )
     return (key for key in keys if key.s3 != after)
 
 
 def read(keys: Sequence[Item]) -> list[Subscription]:
-    """Those that have not been cancelled since the index saw them."""
+    """Returns the subscriptions with these keys, except any that were cancelled after the index was read."""
     rows = DocumentItem.batch_get([(key.pk, key.sk) for key in keys], consistent_read=True)
     return [Subscription(**json.loads(row.body)) for row in rows]

@@ -1,6 +1,7 @@
 """Suppressions, under a keyed hash of the address.
 
-They are apart from the user, so that they hold for a `to` too, and outlast a sync or an erasure.
+They are stored apart from the user, so that they also hold for an address in a request's `to`, and outlast a
+sync or an erasure.
 """
 
 from collections.abc import Callable
@@ -31,7 +32,10 @@ _DOCUMENTS = Documents[AddressState](
 
 
 def get(address_key: str) -> AddressState:
-    """A consistent read. If it fails it raises: a read that failed is not consent."""
+    """Returns an address's state by a consistent read.
+
+    A failure raises: a read that failed is not consent.
+    """
     return _DOCUMENTS.read(f"ADDRESS#{address_key}").value or AddressState()
 
 

@@ -31,7 +31,7 @@ StoreError = PynamoDBException
 
 
 class Conflict(Exception):
-    """A conditional write lost: the item is not as the writer last saw it."""
+    """A conditional write was refused, because the item is not as the writer last saw it."""
 
 
 class _DueIndex(GlobalSecondaryIndex["Item"]):
@@ -94,29 +94,38 @@ class Item(Model):
 
     @classmethod
     def is_vacant(cls, now: datetime) -> Condition:
+        """Returns the condition that there is no item under the key, or only an expired one."""
         vacant: Condition = cls.pk.does_not_exist() | (cls.ttl <= int(now.timestamp()))
         return vacant
 
     def is_alive(self, now: datetime) -> bool:
-        """DynamoDB deletes expired items days late."""
+        """True if the item has not expired.
+
+        Reads must ask, since DynamoDB deletes expired items days late.
+        """
         return self.ttl is None or self.ttl > now.timestamp()
 
 
 def connect(table_name: str, region: str) -> None:
-    """Make the client now, before any thread needs it. Every model inherits it from Item."""
+    """Makes the DynamoDB client now, before any thread needs it. Every model inherits it from Item."""
     Item.Meta.table_name = table_name
     Item.Meta.region = region
     Item._connection = None
     connection = Item._get_connection().connection
     with aws.session() as session:
-        connection._local.session = session._session  # or PynamoDB would make one of its own
+        connection._local.session = session._session  # otherwise PynamoDB would make its own
         events = connection.client.meta.events
     for operation in ("GetItem", "BatchGetItem", "Query", "UpdateItem"):
-        events.register(f"before-parse.dynamodb.{operation}", _as_it_came)
+        events.register(f"before-parse.dynamodb.{operation}", _skip_response_parsing)
 
 
-def _as_it_came(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: object) -> None:
-    """botocore would try ten types on each attribute, and change none but a binary one."""
+def _skip_response_parsing(
+    response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: object
+) -> None:
+    """Passes a reply's JSON straight through, unless it holds binary values.
+
+    botocore's parser would try ten types on each attribute, and it changes only the binary ones.
+    """
     body = response_dict["body"]
     if response_dict["status_code"] == 200 and b'"B"' not in body and b'"BS"' not in body:
         with suppress(ValueError):
@@ -126,7 +135,7 @@ def _as_it_came(response_dict: dict[str, Any], customized_response_dict: dict[st
 
 @contextmanager
 def conditional() -> Iterator[None]:
-    """Turn a lost condition into Conflict. Throttling and timeouts stay errors."""
+    """Turns a failed condition into Conflict. Throttling and timeouts stay errors."""
     try:
         yield
     except TransactWriteError as error:
@@ -149,15 +158,18 @@ def transaction() -> Iterator[TransactWrite]:
 
 
 def keys_under(partition: str, prefix: str = "") -> Iterator[Item]:
-    reach = Item.sk.startswith(prefix) if prefix else None
-    return Item.query(partition, reach, consistent_read=True, attributes_to_get=[PARTITION_KEY, SORT_KEY])
+    key_range = Item.sk.startswith(prefix) if prefix else None
+    return Item.query(partition, key_range, consistent_read=True, attributes_to_get=[PARTITION_KEY, SORT_KEY])
 
 
 def rounds() -> Iterator[None]:
-    """The turns of a read-change-write loop, with a little jitter between them."""
-    for turn in range(40):
+    """Yields once for each attempt of a read-change-write loop, with a short random pause in between.
+
+    Raises Unavailable when the attempts run out.
+    """
+    for attempt in range(40):
         yield
-        time.sleep(random.uniform(0, min(0.005 * 2**turn, 0.15)))
+        time.sleep(random.uniform(0, min(0.005 * 2**attempt, 0.15)))
     raise Unavailable("too many writes to the same item at once; repeat the request")
 
 

@@ -26,11 +26,11 @@ def _from_json(fields: Json) -> Task:
 
 class Tasks:
     def __init__(self, due_shards: int) -> None:
-        def place(item: DocumentItem, task: Task) -> None:
+        def set_index_keys(item: DocumentItem, task: Task) -> None:
             item.p1 = f"TASKS#{task.priority}#{shard_of(task.id, due_shards)}"
             item.s1 = f"{clock.to_millis(task.wakeup_at(clock.now())):014d}"
 
-        self._documents = Documents(_to_json, _from_json, place)
+        self._documents = Documents(_to_json, _from_json, set_index_keys)
 
     def get(self, task_id: str) -> Task | None:
         return self._documents.read(_PREFIX + task_id).value
@@ -41,7 +41,7 @@ class Tasks:
     def due(
         self, priority: Priority, shard: int, until: datetime | None, limit: int | None = None
     ) -> Iterator[tuple[str, datetime]]:
-        """Each task's id with the time of its look, oldest first."""
-        reach = Item.s1 <= f"{clock.to_millis(until):014d}" if until else None
-        for key in Item.due.query(f"TASKS#{priority}#{shard}", reach, limit=limit):
+        """Yields the id and wakeup time of each task in a shard, earliest first."""
+        key_range = Item.s1 <= f"{clock.to_millis(until):014d}" if until else None
+        for key in Item.due.query(f"TASKS#{priority}#{shard}", key_range, limit=limit):
             yield key.pk.removeprefix(_PREFIX), clock.from_millis(int(key.s1))

@@ -1,4 +1,4 @@
-"""Users. All that a send must know about one sits under one prefix, for one consistent query."""
+"""Users. All that a send must know about a user is under one prefix, so one consistent query reads it."""
 
 import json
 from collections.abc import Callable
@@ -18,8 +18,8 @@ from tidings.domain.users import DATED_FIELDS, Device, Preferences, Profile, Use
 from tidings.store.table import Conflict, Item, conditional, rounds
 
 _PROFILE = "A#profile"
-_FIRST_GENERATION = "0"  # of a profile that was stored without one
-_UNKNOWN_TIME = 2**53  # later than any other, so that no import takes its own data for newer
+_FIRST_GENERATION = "0"  # the generation of a profile that was stored without one
+_UNKNOWN_TIME = 2**53  # later than any real time, so that no import takes its own data to be newer
 DEVICE_PREFIX = "A#device#"
 
 
@@ -46,19 +46,24 @@ class _ProfileItem(_UserPart, discriminator="profile"):
     generation = UnicodeAttribute(attr_name="g", null=True)
     actions = UnicodeAttribute(attr_name="ac", null=True)
     digests = UnicodeAttribute(attr_name="dg", null=True)
-    changed_at = UnicodeAttribute(attr_name="ch", null=True)  # left out where it follows from the rest
+    # When each field last changed. It is left out when `_implied_times` gives the same answer.
+    changed_at = UnicodeAttribute(attr_name="ch", null=True)
 
     def profile(self) -> Profile:
-        profile = self._undated()
+        profile = self._profile_without_times()
         times = json.loads(self.changed_at) if self.changed_at else self._implied_times(profile)
         return replace(profile, changed_at=times)
 
     def _implied_times(self, profile: Profile) -> dict[str, int]:
-        """After its first revision, a field that is empty may have been cleared."""
+        """Returns the times of change to assume when the item stores none.
+
+        In the first revision only the fields that are set have a time. After that every field has one, since
+        an empty field may have been cleared.
+        """
         names = differing(profile, Profile(profile.user_id)) if self.revision == 1 else DATED_FIELDS
         return dict.fromkeys(names, int(self.updated_at or _UNKNOWN_TIME))
 
-    def _undated(self) -> Profile:
+    def _profile_without_times(self) -> Profile:
         quiet = Hours(*map(time.fromisoformat, self.quiet_hours.split())) if self.quiet_hours else None
         return Profile(
             user_id=self.pk.removeprefix("U#"),
@@ -76,15 +81,18 @@ class _ProfileItem(_UserPart, discriminator="profile"):
         )
 
     def is_unchanged(self) -> Condition:
-        """Revisions start again after an erasure, so they alone would not show one."""
-        kind = _ProfileItem
+        """Returns the condition that the stored profile is still this one.
+
+        It tests the generation too, because revisions start again after an erasure.
+        """
+        model = _ProfileItem
         same_user = (
-            kind.generation == self.generation if self.generation else kind.generation.does_not_exist()
+            model.generation == self.generation if self.generation else model.generation.does_not_exist()
         )
-        unchanged: Condition = (kind.revision == self.revision) & same_user
+        unchanged: Condition = (model.revision == self.revision) & same_user
         return unchanged
 
-    def take(self, profile: Profile) -> None:
+    def set_profile(self, profile: Profile) -> None:
         self.name, self.email, self.phone = profile.name, profile.email, profile.phone
         self.language, self.time_zone = profile.language, profile.time_zone
         switches, quiet = asdict(profile.preferences), profile.preferences.quiet_hours
@@ -144,7 +152,7 @@ class DeviceItem(_UserPart, discriminator="device"):
 
 
 def get(user_id: str) -> User | None:
-    """A consistent read. If it fails it raises: a read that failed is not consent."""
+    """Returns a user by a consistent read. A failure raises: a read that failed is not consent."""
     parts = list(_UserPart.query(user_key(user_id), Item.sk.startswith("A#"), consistent_read=True))
     profile = next((part.profile() for part in parts if isinstance(part, _ProfileItem)), None)
     devices = [part.device() for part in parts if isinstance(part, DeviceItem)]
@@ -153,9 +161,10 @@ def get(user_id: str) -> User | None:
 
 
 def change(user_id: str, change: Callable[[Profile], Profile], *, dated: bool = False) -> Profile:
-    """Create or update a profile. Parallel writers take turns, so none loses its field.
+    """Creates or updates a profile. A writer that conflicts starts again, so none loses its field.
 
-    What it changes counts as changed now, unless it is `dated`, and so sets `changed_at` itself.
+    The fields that `change` alters are recorded as changed now. With `dated`, `change` sets `changed_at`
+    itself.
     """
     for _ in rounds():
         now = clock.to_millis(clock.now())
@@ -167,7 +176,7 @@ def change(user_id: str, change: Callable[[Profile], Profile], *, dated: bool = 
             profile = replace(
                 profile, changed_at={**old.changed_at, **dict.fromkeys(differing(old, profile), now)}
             )
-        # Compared as text too, since Python holds that 1 == True.
+        # The data is compared as JSON text too, since in Python 1 == True.
         is_same = profile == before and compact(profile.data) == compact(old.data)
         if is_same and profile.changed_at == old.changed_at:
             break
@@ -176,7 +185,7 @@ def change(user_id: str, change: Callable[[Profile], Profile], *, dated: bool = 
             user_key(user_id), _PROFILE, revision=0, created_at=now, generation=next_sequence()
         )
         item.revision, item.updated_at = item.revision + 1, now
-        item.take(profile)
+        item.set_profile(profile)
         try:
             with conditional():
                 item.save(unchanged)
@@ -187,7 +196,7 @@ def change(user_id: str, change: Callable[[Profile], Profile], *, dated: bool = 
 
 
 def device_ids(user_id: str) -> list[str]:
-    """Even if there is no profile."""
+    """Returns the ids of the user's devices, even if the user has no profile."""
     keys = Item.query(user_key(user_id), Item.sk.startswith(DEVICE_PREFIX), consistent_read=True)
     return [key.sk.removeprefix(DEVICE_PREFIX) for key in keys]
 
