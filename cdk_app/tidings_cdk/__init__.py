@@ -9,7 +9,8 @@ __all__ = ["Tidings"]
 
 
 def __getattr__(name: str) -> object:
-    # Importing the CDK starts Node.js, and the command line reads `outputs` where there is neither.
+    # The construct is imported on demand. Importing the CDK starts Node.js, and the command line reads
+    # `outputs` on machines that have neither.
     if name != "Tidings":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from tidings_cdk.construct import Tidings

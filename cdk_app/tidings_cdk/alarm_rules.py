@@ -1,4 +1,4 @@
-"""What is alarmed on. Each rule has an entry under its name in docs/operations.md."""
+"""The conditions that raise alarms. Each rule has an entry under its name in docs/operations.md."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,15 +23,15 @@ class Rule:
     meaning: str
     metric: Metric | MathExpression
     threshold: float
-    periods: tuple[int, int] = (1, 1)  # so many of the last so many
-    heartbeat: bool = False  # fires below the threshold, and on silence
+    periods: tuple[int, int] = (1, 1)  # (M, N): it fires when M of the last N periods breach
+    heartbeat: bool = False  # it fires below the threshold, and when there is no data
     part: str = ""  # tells apart the alarms that share an entry
 
 
 def rules(config: Config, topology: Topology, signals: Signals) -> Iterator[Rule]:
-    yield from _dead_letters(config, topology, signals)
-    yield from _delays(config, signals)
-    # Probes come up to five minutes apart, and these two should not clear between them.
+    yield from _dead_letter_rules(config, topology, signals)
+    yield from _delay_rules(config, signals)
+    # Probes come up to five minutes apart, and the next two alarms should not clear between them.
     yield Rule(
         "Misconfigured",
         "A provider refuses our credentials or setup.",
@@ -67,32 +67,35 @@ def rules(config: Config, topology: Topology, signals: Signals) -> Iterator[Rule
     )
 
 
-def _dead_letters(config: Config, topology: Topology, signals: Signals) -> Iterator[Rule]:
-    """By depth, since a message that SQS itself moves is in no count of those sent."""
+def _dead_letter_rules(config: Config, topology: Topology, signals: Signals) -> Iterator[Rule]:
+    """Yields alarms on the depth of the dead-letter queues.
+
+    A count of messages sent would miss those that SQS itself moves there.
+    """
     for priority in Priority:
         queues = [lane.dead_letter_name for lane in lanes(config) if lane.priority is priority]
-        depth = _across("SUM", signals.queues(DEPTH, queues))
+        depth = _combined("SUM", signals.queues(DEPTH, queues))
         yield Rule(
             "DeadLetters", f"Deliveries of {priority} priority were given up.", depth, 1, part=priority
         )
-    of_lanes = {lane.dead_letter_name for lane in lanes(config)}
-    others = [q.dead_letters for q in topology.queues if q.dead_letters and q.dead_letters not in of_lanes]
+    lane_queues = {lane.dead_letter_name for lane in lanes(config)}
+    others = [q.dead_letters for q in topology.queues if q.dead_letters and q.dead_letters not in lane_queues]
     for number, start in enumerate(range(0, len(others), _METRICS_IN_AN_ALARM), 1):
         yield Rule(
             "DeadMessages",
             "An event, receipt, task or webhook call was refused or given up.",
-            _across("SUM", signals.queues(DEPTH, others[start : start + _METRICS_IN_AN_ALARM])),
+            _combined("SUM", signals.queues(DEPTH, others[start : start + _METRICS_IN_AN_ALARM])),
             1,
             part=str(number) if start else "",
         )
 
 
-def _delays(config: Config, signals: Signals) -> Iterator[Rule]:
+def _delay_rules(config: Config, signals: Signals) -> Iterator[Rule]:
     urgent = [lane.name for lane in lanes(config) if lane.priority is Priority.URGENT]
     yield Rule(
         "UrgentAge",
         "An urgent queue holds a message that is a minute old.",
-        _across("MAX", signals.queues(AGE, urgent)),
+        _combined("MAX", signals.queues(AGE, urgent)),
         60,
         periods=(3, 3),
     )
@@ -119,17 +122,17 @@ def _delays(config: Config, signals: Signals) -> Iterator[Rule]:
         _OVERDUE_SECONDS,
         periods=(3, 5),
     )
-    # The tick cannot see these: it takes a task that it has queued again for one that is on time.
+    # `Overdue` cannot show these waits: once the tick has queued a task again, it counts the task as on time.
     yield Rule(
         "BackgroundAge",
         "Tasks, receipts or inbound events have waited 15 minutes in their queue.",
-        _across("MAX", signals.queues(AGE, [*map(task_queue, TASK_PRIORITIES), RECEIPTS, INBOUND])),
+        _combined("MAX", signals.queues(AGE, [*map(task_queue, TASK_PRIORITIES), RECEIPTS, INBOUND])),
         _OVERDUE_SECONDS,
         periods=(3, 5),
     )
 
 
-def _across(function: str, each: Sequence[Metric]) -> Metric | MathExpression:
+def _combined(function: str, each: Sequence[Metric]) -> Metric | MathExpression:
     if len(each) == 1:
         return each[0]
     named = {f"q{number}": metric for number, metric in enumerate(each)}
@@ -139,7 +142,10 @@ def _across(function: str, each: Sequence[Metric]) -> Metric | MathExpression:
 
 
 def _percent(bad: Metric, total: Metric, period: Duration, *, at_least: int) -> MathExpression:
-    """Zero for fewer than `at_least`: one failure among a handful is no rate."""
+    """Returns `bad` as a percentage of `total`.
+
+    It is zero while `bad` is under `at_least`, since one failure among a handful says nothing about the rate.
+    """
     return MathExpression(
         expression=f"IF(bad >= {at_least}, 100 * bad / total, 0)",
         using_metrics={"bad": bad.with_(period=period), "total": total.with_(period=period)},

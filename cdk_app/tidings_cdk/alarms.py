@@ -18,7 +18,8 @@ class Alarms(Construct):
         self.all = [
             self._alarm(rule)
             for rule in rules
-            if not (emulator and isinstance(rule.metric, MathExpression))  # which it refuses
+            # The emulator refuses alarms on expressions.
+            if not (emulator and isinstance(rule.metric, MathExpression))
         ]
 
     def _alarm(self, rule: Rule) -> Alarm:

@@ -13,12 +13,12 @@ from tidings_cdk.compute import log_group
 from tidings_cdk.nag import acknowledge
 from tidings_cdk.naming import name_of
 
-# No path: it can hold a user's id, which may be an email address.
+# The path is not logged: it can hold a user's id, which may be an email address.
 _LOGGED = ("requestId", "routeKey", "httpMethod", "status", "responseLatency", "integrationErrorMessage")
 
 
 class Api(Construct):
-    """If the functions need its URL, make it first, and call `route_to` after."""
+    """The HTTP API. If the functions need its URL, make it before them, and call `route_to` afterwards."""
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """The layers and the functions' code, built from the installed package without Docker.
 
-Each bundle is kept in a cache under a hash of what it is made from, so it is built once.
+Each of these folders is cached under a hash of what it is made from, so it is built once.
 """
 
 import hashlib
@@ -31,7 +31,7 @@ class BuildError(Exception):
 @dataclass(frozen=True)
 class Target:
     version: str
-    platforms: tuple[str, ...]  # none: this machine's
+    platforms: tuple[str, ...]  # empty for this machine's own platform
 
     @property
     def pip_options(self) -> list[str]:
@@ -52,27 +52,30 @@ def dependencies_layer(target: Target) -> Path:
         )
         shutil.rmtree(folder / "python" / "bin", ignore_errors=True)
 
-    return _cached("dependencies", target, [PINS.read_bytes()], fill, "/opt")
+    return _build_once("dependencies", target, [PINS.read_bytes()], fill, "/opt")
 
 
 def core_layer(target: Target) -> Path:
-    return _copied("core", target, _sources(tidings.__path__[0], "python/tidings"), "/opt")
+    return _build_from_files("core", target, _sources(tidings.__path__[0], "python/tidings"), "/opt")
 
 
 def function_code(target: Target, project: Project) -> Path:
     files = _sources(tidings_functions.__path__[0], "tidings_functions")
     for name in filter(None, (CONFIG_FILE, project.config.deployment.retry_policy)):
         files[f"{BUNDLED_PROJECT}/{name}"] = (project.folder / name).read_bytes()
-    return _copied("functions", target, files, "/var/task")
+    return _build_from_files("functions", target, files, "/var/task")
 
 
 @cache
 def interpreter(version: str) -> str | None:
-    """A Python of the runtime's version on this machine: only it can write the runtime's bytecode."""
-    probe = "import sys; print('%d.%d' % sys.version_info[:2], sys.executable)"
+    """Returns the path of a Python of this version on this machine, or None.
+
+    Only a Python of the runtime's version can write the runtime's bytecode.
+    """
+    script = "import sys; print('%d.%d' % sys.version_info[:2], sys.executable)"
     for candidate in filter(None, (sys.executable, shutil.which(f"python{version}"))):
         environment = {**os.environ, "PYENV_VERSION": version}  # a pyenv shim runs only what is selected
-        found = subprocess.run([candidate, "-c", probe], capture_output=True, text=True, env=environment)
+        found = subprocess.run([candidate, "-c", script], capture_output=True, text=True, env=environment)
         its_version, _, path = found.stdout.strip().partition(" ")
         if its_version == version:
             return path
@@ -84,19 +87,20 @@ def _sources(package: str, under: str) -> dict[str, bytes]:
     return {f"{under}/{path.relative_to(package).as_posix()}": path.read_bytes() for path in sorted(paths)}
 
 
-def _copied(name: str, target: Target, files: dict[str, bytes], mounted_at: str) -> Path:
+def _build_from_files(name: str, target: Target, files: dict[str, bytes], mounted_at: str) -> Path:
     def fill(folder: Path) -> None:
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
 
     made_from = [part for path, content in files.items() for part in (path.encode(), content)]
-    return _cached(name, target, made_from, fill, mounted_at)
+    return _build_once(name, target, made_from, fill, mounted_at)
 
 
-def _cached(
+def _build_once(
     name: str, target: Target, made_from: Iterable[bytes], fill: Callable[[Path], None], mounted_at: str
 ) -> Path:
+    """Returns the cached folder for these inputs. If there is none, `fill` writes it and it is compiled."""
     python = interpreter(target.version)
     digest = hashlib.sha256(repr((target, bool(python), target.platforms or platform.platform())).encode())
     for part in made_from:
@@ -111,7 +115,7 @@ def _cached(
         folder = Path(scratch, "bundle")
         fill(folder)
         if python:
-            # Lambda cannot write bytecode, and a zip's timestamps would make it distrust ours.
+            # Lambda cannot write bytecode, and with a zip's timestamps Python would take ours for stale.
             mode = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(folder), "-p", mounted_at]
             _run([python, "-m", "compileall", *mode, str(folder)], "compiling")
         for path in folder.rglob("*"):  # Lambda runs as another user, whatever this machine's umask
@@ -119,7 +123,7 @@ def _cached(
         try:
             folder.rename(bundle)
         except OSError:
-            if not bundle.is_dir():  # else a parallel build came first
+            if not bundle.is_dir():  # if it is there, a parallel build finished first
                 raise
     return bundle
 

@@ -73,7 +73,8 @@ class Compute(Construct):
             "Core": bundles.core_layer(target),
         }
         self._layers = [self._layer(name, bundle) for name, bundle in self._bundles.items()]
-        self.entrances: dict[str, lambda_.IFunction] = {}  # what to invoke: the function, or its alias
+        # What callers must invoke, by the function's name: the function itself, or its alias.
+        self.entrances: dict[str, lambda_.IFunction] = {}
         self.functions = {f.name: self._function(f, reserve_urgent) for f in topology.functions}
         acknowledge(
             self,
@@ -119,32 +120,39 @@ class Compute(Construct):
             environment=self.resources.as_environment(),
             reserved_concurrent_executions=reserved,
         )
-        entrance = self.entrances[spec.name] = self._entrance(scope, spec, function)
+        target = self.entrances[spec.name] = self._invocation_target(scope, spec, function)
         if self._sockets and spec.posts_live:
             self._sockets.grant_posting(role)
         if self._sockets and spec.takes_sockets:
             self._sockets.route_to(function)
         if spec.trigger:
             lambda_.EventSourceMapping(
-                function,  # even for an alias, so that a change of profile updates it in place
+                # The parent is the function even when the target is an alias, so that a change of profile
+                # updates the mapping in place.
+                function,
                 "Trigger",
-                target=entrance,
+                target=target,
                 event_source_arn=self._lanes.queues[spec.trigger.queue].queue_arn,
                 batch_size=spec.trigger.batch_size,
                 report_batch_item_failures=True,
-                # Pollers ignore a reservation, and each throttled batch would spend a receive.
+                # Pollers ignore a reservation, and each throttled batch would use up one of its receives.
                 max_concurrency=reserved or spec.trigger.max_concurrency,
             )
         return function
 
-    def _entrance(self, scope: Construct, spec: Function, function: lambda_.Function) -> lambda_.IFunction:
-        """Provisioned concurrency serves only those who invoke the alias that has it."""
+    def _invocation_target(
+        self, scope: Construct, spec: Function, function: lambda_.Function
+    ) -> lambda_.IFunction:
+        """Returns the function, or an alias of it if it has provisioned concurrency.
+
+        Provisioned concurrency serves only the callers that invoke that alias.
+        """
         provisioned = self._config.deployment.provisioned
         urgent = spec.trigger and spec.trigger.urgent
         count = provisioned.urgent if urgent else provisioned.ingest if spec.name == "ingest" else 0
         if not count:
             return function
-        # The CDK sees only a layer's logical id, and would leave the alias on the old core.
+        # The CDK sees only a layer's logical id, and would leave the alias on a version with the old layers.
         for bundle in self._bundles.values():
             function.invalidate_version_based_on(bundle.name)
         return lambda_.Alias(

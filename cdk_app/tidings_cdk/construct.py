@@ -33,14 +33,15 @@ from tidings_cdk.storage import Storage
 
 
 class Tidings(Construct):
-    """`project` is the folder with tidings.toml. Raises Invalid with the faults of its files.
+    """One deployment of Tidings. `project` is the folder with tidings.toml.
 
-    The construct's path is part of every logical id, so moving or renaming it replaces the table.
+    Raises Invalid with the faults of the project's files. The construct's path is part of every logical id,
+    so moving or renaming it replaces the table.
     """
 
     name: str
-    url: str  # the one in links
-    endpoint: str  # API Gateway's own
+    url: str  # the API's URL, as links name it
+    endpoint: str  # API Gateway's own URL, even when there is a custom domain
     domain_target: str | None
     table: dynamodb.Table
     bucket: s3.Bucket
@@ -59,7 +60,7 @@ class Tidings(Construct):
         emulator: bool = False,
     ) -> None:
         super().__init__(scope, id)
-        project = self._loaded(project, stage)
+        project = self._load_project(project, stage)
         config, settings, plan = project.config, project.config.deployment, topology(project.config)
         reserved = _reservation(project, reserve_urgent)
         self.name, self._bus = settings.name, settings.event_bus
@@ -69,9 +70,9 @@ class Tidings(Construct):
         storage = Storage(self, emulator=emulator, warm=settings.warm_throughput)
         lanes = Lanes(self, plan, emulator=emulator)
         api = Api(self, log_days=settings.log_retention_days)
-        wanted = settings.domain
-        domain = CustomDomain(self, wanted, api) if wanted else None
-        self.url = domain.url if domain and wanted and wanted.links else api.url
+        domain_settings = settings.domain
+        domain = CustomDomain(self, domain_settings, api) if domain_settings else None
+        self.url = domain.url if domain and domain_settings and domain_settings.links else api.url
         sockets = Sockets(self, emulator=emulator)
         signals = Signals(self.name, api.id)
         alarms = Alarms(self, rules(config, plan, signals), emulator=emulator)
@@ -89,7 +90,7 @@ class Tidings(Construct):
             sockets=sockets,
             alarm_topic=alarms.topic.topic_arn,
         )
-        if domain:  # no link may name it before it is there
+        if domain:  # no function may put the domain in a link before the domain exists
             for function in compute.functions.values():
                 function.node.add_dependency(domain)
         api.route_to(plan, compute.entrances)
@@ -116,7 +117,7 @@ class Tidings(Construct):
     def _label(self, key: str) -> str | None:
         return outputs.label(self.name, key)
 
-    def _loaded(self, project: Project | Path | str, stage: str | None) -> Project:
+    def _load_project(self, project: Project | Path | str, stage: str | None) -> Project:
         if isinstance(project, Project):
             if stage not in (None, project.config.stage):
                 raise ValueError(f"the project was not loaded for the stage {stage}; pass its folder")
@@ -127,7 +128,10 @@ class Tidings(Construct):
         return loaded
 
     def _check_neighbours(self) -> None:
-        """Those in the same account and region share one set of names, and its event buses."""
+        """Checks this deployment against the app's others in the same account and region.
+
+        They share one set of resource names and event buses, so a name must differ and a bus should.
+        """
         ours = Stack.of(self)
         pinned = not (Token.is_unresolved(ours.account) or Token.is_unresolved(ours.region))
         for other in self.node.root.node.find_all():

@@ -1,4 +1,4 @@
-"""The context that both the app and `tidings deploy` read. Imports no CDK."""
+"""The CDK context values that both the app and `tidings deploy` read. This module imports no CDK."""
 
 from tidings.domain.problems import Fault, Invalid
 from tidings.project.deployment_table import check_reservation

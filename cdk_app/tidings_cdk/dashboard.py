@@ -45,7 +45,7 @@ class Dashboard(Construct):
         cloudwatch.Dashboard(
             self,
             "Page",
-            dashboard_name=f"{signals.stack}-{Aws.REGION}",  # all regions share one list of them
+            dashboard_name=f"{signals.stack}-{Aws.REGION}",  # dashboard names are shared by all regions
             default_interval=Duration.hours(3),
             widgets=[
                 [cloudwatch.AlarmStatusWidget(title="Alarms", alarms=list(alarms), width=_WIDTH, height=4)],

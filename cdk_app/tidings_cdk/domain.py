@@ -1,4 +1,4 @@
-"""The API's own host name. Its default endpoint stays, since links in mail that is sent name it."""
+"""The API's custom domain. The default endpoint stays, since links in mail already sent may name it."""
 
 from aws_cdk import Stack, Token
 from aws_cdk import aws_apigatewayv2 as gateway
@@ -41,7 +41,7 @@ class CustomDomain(Construct):
 
     def _certificate(self, domain: Domain) -> str:
         if domain.certificate_arn is None:
-            proof = acm.CfnCertificate.DomainValidationOptionProperty(
+            validation = acm.CfnCertificate.DomainValidationOptionProperty(
                 domain_name=domain.name, hosted_zone_id=domain.hosted_zone_id
             )
             return acm.CfnCertificate(
@@ -49,7 +49,7 @@ class CustomDomain(Construct):
                 "Certificate",
                 domain_name=domain.name,
                 validation_method="DNS",
-                domain_validation_options=[proof],
+                domain_validation_options=[validation],
             ).ref
         if not Token.is_unresolved(region := Stack.of(self).region):
             domain.check_region(region)

@@ -18,7 +18,7 @@ class Inbound(Construct):
         for pattern in topology.event_patterns:
             events.Rule(
                 self,
-                # By its pattern, so that adding a rule never changes what another one matches.
+                # The id is a hash of the pattern, so adding a rule never changes what another one matches.
                 hashlib.sha256(canonical(pattern).encode()).hexdigest()[:12],
                 event_bus=bus,
                 event_pattern=events.EventPattern(

@@ -12,7 +12,8 @@ from tidings_cdk.naming import name_of
 class Lanes(Construct):
     def __init__(self, scope: Construct, topology: Topology, *, emulator: bool) -> None:
         super().__init__(scope, "Lanes")
-        # Named, so that a function can work out any URL. A variable for each would outgrow its 4 KB.
+        # Queues have fixed names, so that a function can work out any queue's URL. An environment variable
+        # for each would outgrow Lambda's 4 KB.
         prefix = f"{name_of(self)}-"
         self.url_prefix = f"https://sqs.{Aws.REGION}.{Aws.URL_SUFFIX}/{Aws.ACCOUNT_ID}/{prefix}"
         self.queues: dict[str, sqs.Queue] = {}

@@ -1,4 +1,4 @@
-"""The stack's outputs, by which the command line finds a deployment. Imports no CDK."""
+"""The stack's outputs, by which the command line finds a deployment. This module imports no CDK."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,11 +12,16 @@ WARM_THROUGHPUT, DOMAIN_TARGET = "WarmThroughput", "DomainTarget"
 
 
 def label(deployment: str, key: str = "") -> str:
-    """An output's description. In a stack of someone else's, the CDK makes up the output's key."""
+    """Returns the description that identifies an output.
+
+    The output's key cannot do so, because the CDK generates the keys when the construct is in someone else's
+    stack.
+    """
     return f"Tidings {deployment}: {key}"
 
 
 def warmth(warm: WarmThroughput | None) -> str | None:
+    """Returns the warm throughput as the text of its output."""
     return f"{warm.reads} reads, {warm.writes} writes" if warm else None
 
 

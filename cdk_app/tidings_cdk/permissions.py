@@ -1,4 +1,4 @@
-"""What one function of the topology may do, and nothing else."""
+"""Grants each function's role what the topology says it may do, and nothing else."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,16 +16,16 @@ from tidings_cdk.storage import Storage
 
 def grant(role: iam.Role, function: Function, config: Config, storage: Storage, lanes: Lanes) -> None:
     for statement in (
-        *_table(function, storage),
-        *_objects(role, function, storage),
-        *_queues(function, lanes),
-        *_providers(role, function, config),
+        *_table_statements(function, storage),
+        *_bucket_statements(role, function, storage),
+        *_queue_statements(function, lanes),
+        *_provider_statements(role, function, config),
     ):
         role.add_to_policy(statement)
     if function.root_key:
         role.add_to_policy(_allow(["secretsmanager:GetSecretValue"], [storage.root_key_arn]))
     for name in function.secrets:
-        role.add_to_policy(_secret(role, name))
+        role.add_to_policy(_secret_statement(role, name))
     if function.publishes:
         role.add_to_policy(
             _allow(["events:PutEvents"], [_arn("events", f"event-bus/{config.deployment.event_bus}")])
@@ -33,7 +33,7 @@ def grant(role: iam.Role, function: Function, config: Config, storage: Storage, 
 
 
 def widen_for_emulator(role: iam.Role, function: Function, config: Config, lanes: Lanes) -> None:
-    """The two places where ministack asks for more than AWS does."""
+    """Adds the two permissions that the ministack emulator asks for and AWS does not."""
     if function.sends_to:  # on AWS, SendMessage covers its batch form
         queues = [lanes.queues[name].queue_arn for name in function.sends_to]
         role.add_to_policy(_allow(["sqs:SendMessageBatch"], queues))
@@ -51,7 +51,7 @@ def _arn(service: str, resource: str, region: str = Aws.REGION) -> str:
     return f"arn:{Aws.PARTITION}:{service}:{region}:{Aws.ACCOUNT_ID}:{resource}"
 
 
-def _table(function: Function, storage: Storage) -> Iterator[iam.PolicyStatement]:
+def _table_statements(function: Function, storage: Storage) -> Iterator[iam.PolicyStatement]:
     table = storage.table.table_arn
     if function.puts:
         yield _allow(["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"], [table])
@@ -66,14 +66,14 @@ def _table(function: Function, storage: Storage) -> Iterator[iam.PolicyStatement
             yield statement
 
 
-def _objects(role: iam.Role, function: Function, storage: Storage) -> Iterator[iam.PolicyStatement]:
+def _bucket_statements(role: iam.Role, function: Function, storage: Storage) -> Iterator[iam.PolicyStatement]:
     for prefix, actions in function.objects:
         yield _allow([f"s3:{action}" for action in actions], [storage.bucket.arn_for_objects(f"{prefix}*")])
         bucket = Stack.of(role).resolve(storage.bucket.bucket_name)["Ref"]
         acknowledge(role, f"IAM5[Resource::<{bucket}.Arn>/{prefix}*]", "Each audience has keys of its own.")
 
 
-def _queues(function: Function, lanes: Lanes) -> Iterator[iam.PolicyStatement]:
+def _queue_statements(function: Function, lanes: Lanes) -> Iterator[iam.PolicyStatement]:
     if function.sends_to:
         yield _allow(["sqs:SendMessage"], [lanes.queues[name].queue_arn for name in function.sends_to])
     if function.measures:
@@ -88,17 +88,17 @@ def _queues(function: Function, lanes: Lanes) -> Iterator[iam.PolicyStatement]:
         )
 
 
-def _secret(role: iam.Role, name: str) -> iam.PolicyStatement:
+def _secret_statement(role: iam.Role, name: str) -> iam.PolicyStatement:
     # Secrets Manager ends each ARN with six characters of its own.
     secret = f"secret:{secret_name(name_of(role), name)}-??????"
     return _allow(["secretsmanager:GetSecretValue"], [_arn("secretsmanager", secret)])
 
 
-def _providers(role: iam.Role, function: Function, config: Config) -> Iterator[iam.PolicyStatement]:
+def _provider_statements(role: iam.Role, function: Function, config: Config) -> Iterator[iam.PolicyStatement]:
     for name in function.providers:
         provider = config.provider(name)
         if provider.needs_secret:
-            yield _secret(role, name)
+            yield _secret_statement(role, name)
         region = getattr(provider.settings, "region", None)
         for resource, actions in provider.aws_access.items():
             service, _, path = resource.partition(":")

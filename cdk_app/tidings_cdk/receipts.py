@@ -1,4 +1,4 @@
-"""The way from SES and End User Messaging to the receipts queue. It needs no public endpoint."""
+"""Carries the events of SES and End User Messaging to the receipts queue, with no public endpoint."""
 
 from aws_cdk import aws_ses as ses
 from aws_cdk import aws_smsvoice as smsvoice
@@ -45,7 +45,7 @@ class Receipts(Construct):
                     ),
                 )
             )
-        if "sms-voice" in services and not emulator:  # which has no such resource
+        if "sms-voice" in services and not emulator:  # the emulator has no such resource
             text = smsvoice.CfnConfigurationSet
             events = text.EventDestinationProperty(
                 enabled=True,
@@ -54,5 +54,5 @@ class Receipts(Construct):
                 sns_destination=text.SnsDestinationProperty(topic_arn=topic.topic_arn),
             )
             destinations.append(text(self, "Text", configuration_set_name=name, event_destinations=[events]))
-        for destination in destinations:  # each service tries the topic's policy when it is made
+        for destination in destinations:  # each service tests the topic's policy when its destination is made
             destination.node.add_dependency(topic)

@@ -1,4 +1,4 @@
-"""The tick."""
+"""The schedules that invoke the tick."""
 
 import json
 from collections.abc import Mapping
@@ -17,9 +17,9 @@ class Schedules(Construct):
         self, scope: Construct, topology: Topology, functions: Mapping[str, lambda_.Function]
     ) -> None:
         super().__init__(scope, "Schedules")
-        ours = {"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
+        this_account = {"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
         role = iam.Role(
-            self, "Role", assumed_by=iam.ServicePrincipal("scheduler.amazonaws.com", conditions=ours)
+            self, "Role", assumed_by=iam.ServicePrincipal("scheduler.amazonaws.com", conditions=this_account)
         )
         every = Duration.seconds(TICK.total_seconds())
         for name in dict.fromkeys(schedule.function for schedule in topology.schedules):

@@ -18,6 +18,7 @@ class Signals:
     api_id: str
 
     def own(self, name: str, statistic: str = "Sum") -> Metric:
+        """Returns one of the metrics that Tidings itself writes."""
         return _metric(NAMESPACE, name, {DIMENSION: self.stack}, statistic)
 
     def api(self, name: str, statistic: str = "Sum") -> Metric:
@@ -30,7 +31,7 @@ class Signals:
         ]
 
     def account(self, name: str, statistic: str) -> Metric:
-        """Of all the region's functions, which share one quota."""
+        """Returns a Lambda metric for all the account's functions in the region, which share one quota."""
         return _metric("AWS/Lambda", name, {}, statistic)
 
 

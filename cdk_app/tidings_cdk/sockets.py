@@ -14,7 +14,10 @@ _STAGE = "live"
 
 
 class Sockets(Construct):
-    """Made before the functions, which need its URLs, and given its routes after."""
+    """The WebSocket API.
+
+    Make it before the functions, which need its URLs, and call `route_to` afterwards.
+    """
 
     def __init__(self, scope: Construct, *, emulator: bool = False) -> None:
         super().__init__(scope, "Sockets")
@@ -30,7 +33,8 @@ class Sockets(Construct):
                 template_selection_expression="200",
             ),
         )
-        if emulator:  # its own endpoint is a subdomain of localhost, which not every resolver knows
+        # The emulator's own endpoint is a subdomain of localhost, which not every resolver knows.
+        if emulator:
             port = Fn.select(2, Fn.split(":", api.api_endpoint))
             address = f"127.0.0.1:{port}/_aws/execute-api/{api.api_id}/{_STAGE}"
             self.url, self.callback_url = f"ws://{address}", f"http://{address}"
@@ -51,7 +55,8 @@ class Sockets(Construct):
 
     def route_to(self, function: lambda_.IFunction) -> None:
         for route in ("connect", "disconnect"):
-            # One each: CDK grants the right to invoke only for an integration's first route.
+            # Each route has its own integration: the CDK grants the right to invoke only for the first route
+            # of one.
             self._api.add_route(f"${route}", integration=WebSocketLambdaIntegration(route, function))
 
     def grant_posting(self, role: iam.Role) -> None:

@@ -8,9 +8,9 @@ from tidings_cdk.construct import Tidings
 from tidings_cdk.outputs import STACK_DESCRIPTION
 
 
-class _Alone(Tidings):
+class _OwnStackTidings(Tidings):
     def _label(self, key: str) -> None:
-        """The stack has the deployment's name, and its outputs have their plain keys."""
+        """Outputs need no label here: the stack has the deployment's name, and they keep their plain keys."""
 
 
 class TidingsStack(Stack):
@@ -25,7 +25,7 @@ class TidingsStack(Stack):
     ) -> None:
         name = project.config.deployment.name
         super().__init__(scope, name, description=STACK_DESCRIPTION, synthesizer=synthesizer)
-        # The CDK leaves this one id out of logical ids. Any other would replace every resource.
-        self.tidings: Tidings = _Alone(
+        # The CDK leaves the id "Default" out of logical ids. Any other id would replace every resource.
+        self.tidings: Tidings = _OwnStackTidings(
             self, "Default", project, reserve_urgent=reserve_urgent, emulator=emulator
         )

@@ -18,13 +18,17 @@ def _key(name: str) -> dynamodb.Attribute:
 
 
 class Storage(Construct):
-    """The construct ids here are part of the logical ids. Renaming one would replace the data."""
+    """The table, the bucket and the root key.
+
+    The construct ids here are part of the logical ids, so renaming one would replace the resource and its
+    data.
+    """
 
     def __init__(
         self, scope: Construct, *, emulator: bool = False, warm: WarmThroughput | None = None
     ) -> None:
         super().__init__(scope, "Storage")
-        # The indexes too: one that is throttled holds up the table's writes.
+        # The indexes are warmed too, since a throttled index holds up the table's writes.
         units = (
             dynamodb.WarmThroughput(read_units_per_second=warm.reads, write_units_per_second=warm.writes)
             if warm
@@ -80,7 +84,8 @@ class Storage(Construct):
             ),
         )
         root_key.apply_removal_policy(RemovalPolicy.RETAIN)
-        self.root_key_arn = root_key.attr_id  # on AWS the same as Ref, which ministack takes for the name
+        # On AWS this is the same as Ref. The ministack emulator gives the secret's name for Ref.
+        self.root_key_arn = root_key.attr_id
         acknowledge(
             root_key,
             "SMG4",
