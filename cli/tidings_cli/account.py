@@ -1,4 +1,4 @@
-"""The AWS account that the user's own credentials open: its stack, its bootstrap and its quota."""
+"""Reads the AWS account behind the user's credentials: the deployment's stack, and Lambda's quota."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,18 +21,18 @@ _LEFT_UNRESERVED = 300
 class Home:
     """The stack that a deployment is in."""
 
-    name: str  # the deployment's
+    name: str  # the deployment's name
     stack: str
     status: str
-    values: Mapping[str, str]  # the deployment's outputs; none until it is first made
-    shared: bool = False  # it is a construct in a stack of the team's own
+    values: Mapping[str, str]  # the deployment's outputs; empty until it is first created
+    shared: bool = False  # true if the deployment is a construct in a stack of the team's own
 
     @property
     def outputs(self) -> Outputs | None:
         return Outputs.read(self.name, self.values) if self.values else None
 
 
-def _described(name: str) -> Mapping[str, Any] | None:
+def _describe_stack(name: str) -> Mapping[str, Any] | None:
     try:
         [stack] = boto3.client("cloudformation").describe_stacks(StackName=name)["Stacks"]
     except ClientError as error:
@@ -42,16 +42,16 @@ def _described(name: str) -> Mapping[str, Any] | None:
     return stack
 
 
-def _values(stack: Mapping[str, Any]) -> dict[str, str]:
+def _output_values(stack: Mapping[str, Any]) -> dict[str, str]:
     return {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
 
 
 def find_stack(name: str) -> dict[str, str] | None:
-    """The stack's outputs, or None if there is no such stack."""
-    return None if (stack := _described(name)) is None else _values(stack)
+    """Returns the stack's outputs, or None if there is no such stack."""
+    return None if (stack := _describe_stack(name)) is None else _output_values(stack)
 
 
-def _as_construct(name: str, stack: Mapping[str, Any]) -> Home | None:
+def _home_as_construct(name: str, stack: Mapping[str, Any]) -> Home | None:
     values = {
         output["Description"].removeprefix(label(name)): output["OutputValue"]
         for output in stack.get("Outputs", [])
@@ -60,24 +60,26 @@ def _as_construct(name: str, stack: Mapping[str, Any]) -> Home | None:
     return Home(name, stack["StackName"], stack["StackStatus"], values, shared=True) if values else None
 
 
-def _as_stack(name: str, stack: Mapping[str, Any]) -> Home | None:
+def _home_as_stack(name: str, stack: Mapping[str, Any]) -> Home | None:
     outputs, status = stack.get("Outputs", []), stack["StackStatus"]
-    ours = any(each["OutputKey"] == "RootKeyArn" and not each.get("Description") for each in outputs)
+    is_tidings = any(each["OutputKey"] == "RootKeyArn" and not each.get("Description") for each in outputs)
     # Until its first change set is carried out, a stack has not even a description.
-    unmade = not outputs and (stack.get("Description") == STACK_DESCRIPTION or status == "REVIEW_IN_PROGRESS")
-    return Home(name, name, status, _values(stack)) if ours or unmade else None
+    is_being_created = not outputs and (
+        stack.get("Description") == STACK_DESCRIPTION or status == "REVIEW_IN_PROGRESS"
+    )
+    return Home(name, name, status, _output_values(stack)) if is_tidings or is_being_created else None
 
 
 def home_of(project: Project) -> Home | None:
-    """The stack of the deployment's name, or else whichever holds a construct of that name."""
+    """Returns the stack that has the deployment's name, or else one that holds a construct of that name."""
     name = project.config.deployment.name
-    named = _described(name)
-    if named and (home := _as_construct(name, named) or _as_stack(name, named)):
+    named = _describe_stack(name)
+    if named and (home := _home_as_construct(name, named) or _home_as_stack(name, named)):
         return home
     try:
         for page in boto3.client("cloudformation").get_paginator("describe_stacks").paginate():
             for stack in page["Stacks"]:
-                if stack["StackStatus"] != "DELETE_COMPLETE" and (home := _as_construct(name, stack)):
+                if stack["StackStatus"] != "DELETE_COMPLETE" and (home := _home_as_construct(name, stack)):
                     return home
     except ClientError as error:
         if named is None or not is_denial(error):
@@ -107,6 +109,7 @@ def deployed(project: Project) -> tuple[Deployment, Outputs]:
 
 
 def whereabouts(project: Project) -> str:
+    """Returns the deployment's name and region, for a message."""
     return f"'{project.config.deployment.name}' in {region()}"
 
 
@@ -115,14 +118,14 @@ def region() -> str:
 
 
 def require_session() -> None:
-    """Raises what the first call would for want of a region or credentials."""
+    """Raises at once if there is no region or there are no credentials, as the first call to AWS would."""
     region()
     if boto3.Session().get_credentials() is None:
         raise NoCredentialsError
 
 
 def environment() -> str:
-    """As the CDK names an account and region."""
+    """Returns the account and region as the CDK names them."""
     return f"aws://{boto3.client('sts').get_caller_identity()['Account']}/{region()}"
 
 

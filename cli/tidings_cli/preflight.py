@@ -1,4 +1,4 @@
-"""What `tidings deploy` asks the account first, since CloudFormation would fail late or not at all."""
+"""The checks that `tidings deploy` makes first, for faults that CloudFormation would find late or never."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,14 +17,14 @@ from tidings_cli.account import Home
 from tidings_cli.terminal import Failure, warn
 
 _KEPT_BY_AWS = 100
-_FOR_THE_API = 50  # and the tick
+_FOR_THE_API = 50  # concurrency left for the API and the tick
 OWN_BUS = "give each stage a [deployment] event_bus of its own"
 RAISE_QUOTA = "Lambda's `Concurrent executions` in Service Quotas"
 
 
 def cleared(project: Project, context: Sequence[str]) -> list[str]:
-    """The context to deploy with. Raises if the account cannot take the project as it is."""
-    settings, home = project.config.deployment, _home(project)
+    """Returns the CDK context to deploy with. Raises if the account cannot take the project as it is."""
+    settings, home = project.config.deployment, _find_home(project)
     if home and home.shared:
         raise Failure(
             f"'{home.name}' is a construct in the stack '{home.stack}'; deploy that with your own "
@@ -42,12 +42,12 @@ def cleared(project: Project, context: Sequence[str]) -> list[str]:
     for stack in on_the_same_bus(project):
         warn(f"{shared_bus(project, stack)}; {OWN_BUS}")
     if home:
-        _check_warmth(project.config, home)
-    return [*_reservation(project.config, home, context), *context]
+        _check_warm_throughput(project.config, home)
+    return [*_reservation_context(project.config, home, context), *context]
 
 
 def on_the_same_bus(project: Project) -> list[str]:
-    """The stacks of the project's other stages that are in this account, and hear the same events."""
+    """Returns the stacks of the project's other stages that are in this account and use the same bus."""
     ours, found = project.config.deployment, list[str]()
     for stage in (None, *project.config.stages):
         with suppress(Invalid, ClientError):  # another stage's faults or permissions do not stop this one
@@ -67,23 +67,26 @@ def shared_bus(project: Project, stack: str) -> str:
 
 
 def room_needed(config: Config) -> int:
-    """The unreserved concurrency at which full lanes still leave some to the API."""
+    """Returns the unreserved concurrency at which full lanes still leave some for the API."""
     triggers = (function.trigger for function in topology(config).functions if function.trigger)
     return sum(trigger.max_concurrency or 0 for trigger in triggers) + _FOR_THE_API
 
 
-def _home(project: Project) -> Home | None:
+def _find_home(project: Project) -> Home | None:
     try:
         return account.home_of(project)
     except ClientError as error:
-        # Credentials may be allowed their own stack and no list of the others.
+        # Credentials may be allowed to read their own stack, but not to list the others.
         if account.is_denial(error) and account.find_stack(project.config.deployment.name) is None:
             return None
         raise
 
 
-def _check_warmth(config: Config, home: Home) -> None:
-    """DynamoDB raises it with use, and refuses a request for less than it has."""
+def _check_warm_throughput(config: Config, home: Home) -> None:
+    """Raises if the project asks for less warm throughput than the table has.
+
+    DynamoDB raises the value with use, and refuses a request to lower it.
+    """
     warm, outputs = config.deployment.warm_throughput, home.outputs
     if warm is None or outputs is None or warmth(warm) == home.values.get(WARM_THROUGHPUT):
         return
@@ -99,18 +102,22 @@ def _check_warmth(config: Config, home: Home) -> None:
         )
 
 
-def _reservation(config: Config, home: Home | None, context: Sequence[str]) -> list[str]:
-    """What is asked for must fit. If nothing is, reserve where the quota allows, and warn where not."""
+def _reservation_context(config: Config, home: Home | None, context: Sequence[str]) -> list[str]:
+    """Returns the context that reserves concurrency for urgent functions, if this command must choose it.
+
+    A reservation that the user asked for must fit the quota. If they asked for none, one is made where the
+    quota allows, with a warning where it does not.
+    """
     settings, urgent = config.deployment, len(topology(config).urgent_functions)
     given = reservation_in(dict(pair.partition("=")[::2] for pair in context).get(RESERVE_URGENT))
-    reserve, kept = settings.reserve_urgent if given is None else given, settings.provisioned
-    if reserve == 0 and not (kept.urgent or kept.ingest):
+    reserve, provisioned = settings.reserve_urgent if given is None else given, settings.provisioned
+    if reserve == 0 and not (provisioned.urgent or provisioned.ingest):
         return []
     outputs = home.outputs if home else None
     free = account.unreserved_concurrency() + (outputs.reserved_urgent if outputs else 0)
     chosen = []
-    if reserve is None and kept.urgent <= account.URGENT_RESERVATION:
-        if free >= (needed := account.quota_needed(urgent) + kept.ingest):
+    if reserve is None and provisioned.urgent <= account.URGENT_RESERVATION:
+        if free >= (needed := account.quota_needed(urgent) + provisioned.ingest):
             reserve, chosen = account.URGENT_RESERVATION, [f"{RESERVE_URGENT}={account.URGENT_RESERVATION}"]
         else:
             warn(
@@ -118,19 +125,19 @@ def _reservation(config: Config, home: Home | None, context: Sequence[str]) -> l
                 f"notifications and other work can delay them; raise the quota to {needed} and deploy again"
             )
 
-    each = reserve or kept.urgent  # what is provisioned lies within a reservation
-    if not (taken := urgent * each + kept.ingest):
+    per_function = reserve or provisioned.urgent  # provisioned concurrency is part of a reservation
+    if not (taken := urgent * per_function + provisioned.ingest):
         return chosen
-    if (short := taken + _KEPT_BY_AWS - free) > 0:
+    if (shortfall := taken + _KEPT_BY_AWS - free) > 0:
         raise Failure(
-            f"this deployment needs {taken + _KEPT_BY_AWS} of Lambda's concurrency ({each} for each of "
-            f"{urgent} urgent functions, {kept.ingest} for ingest, and {_KEPT_BY_AWS} that AWS keeps "
-            f"unreserved), and this account has {free} for it; raise {RAISE_QUOTA} by {short} or more, "
-            "or lower [deployment] reserve_urgent and provisioned"
+            f"this deployment needs {taken + _KEPT_BY_AWS} of Lambda's concurrency ({per_function} for each "
+            f"of {urgent} urgent functions, {provisioned.ingest} for ingest, and {_KEPT_BY_AWS} that AWS "
+            f"keeps unreserved), and this account has {free} for it; raise {RAISE_QUOTA} by {shortfall} or "
+            "more, or lower [deployment] reserve_urgent and provisioned"
         )
-    if (short := room_needed(config) - (free - taken)) > 0:
+    if (shortfall := room_needed(config) - (free - taken)) > 0:
         warn(
             f"only {free - taken} of Lambda's concurrency stays unreserved, so busy lanes can crowd out "
-            f"the API; raise {RAISE_QUOTA} by {short}, or lower [deployment] concurrency"
+            f"the API; raise {RAISE_QUOTA} by {shortfall}, or lower [deployment] concurrency"
         )
     return chosen

@@ -21,7 +21,11 @@ def segment(value: str) -> str:
 def call(
     method: str, path: str, body: Json = None, *, query: dict[str, Any] | None = None, key: str | None = None
 ) -> Json:
-    """`key` is an idempotency key. With one, as for a GET or PUT, a passing failure is tried again."""
+    """Makes one API request, and returns the JSON of its answer.
+
+    `key` is an idempotency key. A request that has one, and any GET or PUT, is tried again after a temporary
+    failure.
+    """
     url, api_key = _setting("TIDINGS_URL").rstrip("/"), _setting("TIDINGS_KEY")
     for name, value in (("TIDINGS_KEY", api_key), ("the idempotency key", key or "")):
         if not (value.isascii() and value.isprintable() and value == value.strip()):

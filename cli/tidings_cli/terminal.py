@@ -1,4 +1,4 @@
-"""Printing: tables for people, JSON for scripts. Users' text is never markup or a control code."""
+"""Printing: tables for people, JSON for scripts. Users' text is never read as markup or control codes."""
 
 import json
 import re
@@ -30,15 +30,15 @@ def require(extra: str, *modules: str) -> None:
 
 
 def say(text: str = "") -> None:
-    print(_inert(text), flush=True)
+    print(_escape_controls(text), flush=True)
 
 
 def warn(text: str) -> None:
-    print(f"warning: {_inert(text)}", file=sys.stderr, flush=True)
+    print(f"warning: {_escape_controls(text)}", file=sys.stderr, flush=True)
 
 
 def complain(text: str) -> None:
-    print("error: " + _inert(" ".join(text.splitlines())), file=sys.stderr, flush=True)
+    print("error: " + _escape_controls(" ".join(text.splitlines())), file=sys.stderr, flush=True)
 
 
 def say_json(value: object) -> None:
@@ -50,7 +50,7 @@ def say_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for column in columns:
         table.add_column(column, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_inert("" if cell is None else str(cell))) for cell in row))
+        table.add_row(*(Text(_escape_controls("" if cell is None else str(cell))) for cell in row))
     # In a pipe nothing is folded, so that an id can be found with grep.
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
@@ -69,5 +69,5 @@ def progress_bar() -> Progress:
     )
 
 
-def _inert(text: str) -> str:
+def _escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)

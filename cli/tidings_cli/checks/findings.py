@@ -1,4 +1,4 @@
-"""What a check finds, and running one so that its failure stops no other."""
+"""A check and its findings. A check that cannot reach AWS reports that, and does not stop the others."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
 PATIENCE = Config(connect_timeout=5, read_timeout=10, retries={"mode": "standard"})
-# The last two are an emulator's, which may lack a call or a field of its answer.
+# The last two come from an emulator, which may lack a call or a field of its answer.
 _CANNOT_ASK = (BotoCoreError, ClientError, PynamoDBException, NotImplementedError, KeyError)
 
 
@@ -33,7 +33,7 @@ Findings = Iterator[Finding]
 @dataclass(frozen=True)
 class Check:
     name: str
-    subject: str | None  # tells apart those that share a name
+    subject: str | None  # tells apart the checks that share a name
     ask: Callable[[], Iterable[Finding]]
 
     def run(self) -> Findings:

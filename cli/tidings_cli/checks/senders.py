@@ -1,4 +1,4 @@
-"""Whether SES and End User Messaging will send for the project. These need no stack."""
+"""Checks that SES and End User Messaging will send for the project. These checks need no stack."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,28 +27,34 @@ def checks(project: Project) -> Iterator[Check]:
     for provider in map(project.config.provider, project.config.used_providers):
         if isinstance(provider, Ses):
             ses = _SesAccount(provider)
-            yield Check("ses-account", provider.name, ses.standing)
-            senders = _own_senders(project.catalog)
-            ours = provider.settings.sender.address
-            for sender, users in {ours: [provider.name, *senders.pop(ours, [])], **senders}.items():
+            yield Check("ses-account", provider.name, ses.account_status)
+            senders = _types_by_sender(project.catalog)
+            default_sender = provider.settings.sender.address
+            for sender, used_by in {
+                default_sender: [provider.name, *senders.pop(default_sender, [])],
+                **senders,
+            }.items():
                 subject = f"{provider.name}: {sender}"
-                yield Check("ses-sender", subject, partial(ses.sender, sender, ", ".join(users)))
+                yield Check("ses-sender", subject, partial(ses.sender, sender, ", ".join(used_by)))
         elif isinstance(provider, AwsSms):
             yield Check("sms-account", provider.name, partial(_sms_tier, provider.settings))
 
 
-def _own_senders(catalog: Catalog) -> dict[str, list[str]]:
-    """The types that have a `from`, by as much of its address as is known before it is rendered."""
+def _types_by_sender(catalog: Catalog) -> dict[str, list[str]]:
+    """Returns the names of the types that set a `from`, by its address.
+
+    A part of the address that is known only after rendering is replaced with `*`.
+    """
     found = defaultdict[str, list[str]](list)
-    for kind in map(catalog.type, (*catalog.type_names, digests.TYPE)):
-        written = (t.sender for t in kind.templates.values() if isinstance(t, EmailTemplate) and t.sender)
+    for type_ in map(catalog.type, (*catalog.type_names, digests.TYPE)):
+        written = (t.sender for t in type_.templates.values() if isinstance(t, EmailTemplate) and t.sender)
         for address in dict.fromkeys(map(_address_in, written)):
-            found[address].append(kind.name)
+            found[address].append(type_.name)
     return found
 
 
 def _address_in(template: str) -> str:
-    if "{%" in template:  # its branches may name several
+    if "{%" in template:  # the template's branches may name several addresses
         return _ANYONE
     local, _, domain = template.strip().rpartition("<")[2].removesuffix(">").rpartition("@")
     try:
@@ -62,7 +68,7 @@ def _address_in(template: str) -> str:
 class _SesAccount:
     def __init__(self, provider: Ses) -> None:
         self._name, self._settings = provider.name, provider.settings
-        self._known: dict[str, bool | None] = {}
+        self._verified_cache: dict[str, bool | None] = {}
 
     @cached_property
     def _client(self) -> "SESV2Client":
@@ -70,7 +76,7 @@ class _SesAccount:
             "sesv2", self._settings.region, endpoint_url=self._settings.base_url, config=PATIENCE
         )
 
-    def standing(self) -> Findings:
+    def account_status(self) -> Findings:
         account, where = self._client.get_account(), f"in {self._client.meta.region_name}"
         quota, rate = account["SendQuota"], self._settings.rate_per_second
         faults = []
@@ -88,17 +94,17 @@ class _SesAccount:
         if 0 <= quota["Max24HourSend"] <= quota.get("SentLast24Hours", 0):  # -1 is no limit
             detail = f"the quota of {quota['Max24HourSend']:.0f} mails in 24 hours is used up {where}"
             faults.append(Finding(Status.BROKEN, detail, "raise SES's sending quota in Service Quotas"))
-        most = quota["MaxSendRate"]
-        if rate and rate > most:
-            detail = f"rate_per_second is {rate:g}, and SES throttles above {most:g} {where}"
-            fix = f"set [providers.{self._name}] rate_per_second = {most:g}, or raise SES's sending rate"
+        max_rate = quota["MaxSendRate"]
+        if rate and rate > max_rate:
+            detail = f"rate_per_second is {rate:g}, and SES throttles above {max_rate:g} {where}"
+            fix = f"set [providers.{self._name}] rate_per_second = {max_rate:g}, or raise SES's sending rate"
             faults.append(Finding(Status.WARNING, detail, fix))
-        yield from faults or [Finding(Status.OK, f"may send to anyone {where}, {most:g} a second")]
+        yield from faults or [Finding(Status.OK, f"may send to anyone {where}, {max_rate:g} a second")]
 
-    def sender(self, address: str, users: str) -> Findings:
+    def sender(self, address: str, used_by: str) -> Findings:
         local, _, domain = address.rpartition("@")
         if not local:
-            detail = f"the `from` of {users} is known only once it is rendered"
+            detail = f"the `from` of {used_by} is known only once it is rendered"
             yield Finding(Status.UNCHECKED, detail, "verify each domain that it can name")
             return
         # A domain covers its subdomains. An address is verified only as it is spelled.
@@ -107,32 +113,34 @@ class _SesAccount:
         identities += [] if local == _ANYONE else [address]
         if verified := next(filter(self._verified, identities), None):
             yield Finding(Status.OK, f"{verified} is verified {where}")
-        elif begun := [identity for identity in identities if self._verified(identity) is False]:
-            step = "follow the link that SES mailed to it" if "@" in begun[0] else "publish its DKIM records"
-            detail = f"{users} cannot send: the verification of {begun[0]} is not complete {where}"
+        elif pending := [identity for identity in identities if self._verified(identity) is False]:
+            step = (
+                "follow the link that SES mailed to it" if "@" in pending[0] else "publish its DKIM records"
+            )
+            detail = f"{used_by} cannot send: the verification of {pending[0]} is not complete {where}"
             yield Finding(Status.BROKEN, detail, step)
         else:
             fix = f"verify {domain} under Identities in the SES console, {where}"
             if local == _ANYONE:
                 detail = (
-                    f"{domain} is not verified {where}, and the addresses of {users} come from a template"
+                    f"{domain} is not verified {where}, and the addresses of {used_by} come from a template"
                 )
                 yield Finding(Status.WARNING, detail, fix)
             else:
-                detail = f"{users} cannot send: neither the address nor its domain is verified {where}"
+                detail = f"{used_by} cannot send: neither the address nor its domain is verified {where}"
                 yield Finding(Status.BROKEN, detail, fix)
 
     def _verified(self, identity: str) -> bool | None:
-        """None if SES has never heard of it."""
-        if identity not in self._known:
+        """Returns whether the identity is verified for sending, or None if SES does not know it."""
+        if identity not in self._verified_cache:
             try:
                 reply = self._client.get_email_identity(EmailIdentity=identity)
-                self._known[identity] = reply["VerifiedForSendingStatus"]
+                self._verified_cache[identity] = reply["VerifiedForSendingStatus"]
             except ClientError as error:
                 if code_of(error) != "NotFoundException":
                     raise
-                self._known[identity] = None
-        return self._known[identity]
+                self._verified_cache[identity] = None
+        return self._verified_cache[identity]
 
 
 def _sms_tier(settings: AwsSmsSettings) -> Findings:

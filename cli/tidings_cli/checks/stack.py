@@ -1,4 +1,4 @@
-"""Whether a deployment is there, and has what it needs."""
+"""Checks that a deployment exists, and has what it needs."""
 
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -22,7 +22,10 @@ STACK = "stack"
 
 
 class StackChecks:
-    """`folder` and `stage` are as a command line gives them, for the fixes."""
+    """The checks of a deployed stack.
+
+    `folder` and `stage` are written as on a command line, since the suggested fixes quote them.
+    """
 
     def __init__(self, project: Project, folder: str, stage: str) -> None:
         self._project, self._config = project, project.config
@@ -30,16 +33,19 @@ class StackChecks:
         self._home: account.Home | None = None
 
     def __iter__(self) -> Iterator[Check]:
-        """Run each before taking the next: the first finds the stack for the rest."""
-        yield Check(STACK, None, self._stack)
-        yield Check("concurrency", None, self._concurrency)
+        """Yields the checks.
+
+        Run each before taking the next, since the first finds the stack for the rest.
+        """
+        yield Check(STACK, None, self._check_stack)
+        yield Check("concurrency", None, self._check_concurrency)
         secrets = secrets_of(self._config).items()
         for check in (
-            *(Check("secret", name, partial(self._secret, name, secret)) for name, secret in secrets),
-            Check("catalog", None, self._catalog),
-            Check("admin-key", None, self._admin_key),
-            Check("alarms", None, self._alarms),
-            Check("dead-letters", None, self._dead_letters),
+            *(Check("secret", name, partial(self._check_secret, name, secret)) for name, secret in secrets),
+            Check("catalog", None, self._check_catalog),
+            Check("admin-key", None, self._check_admin_key),
+            Check("alarms", None, self._check_alarms),
+            Check("dead-letters", None, self._check_dead_letters),
         ):
             yield check if self._home else Check(check.name, check.subject, _needs_the_stack)
 
@@ -53,11 +59,11 @@ class StackChecks:
         return Deployment(self._outputs.resources, self._config, self._project.folder)
 
     @property
-    def _again(self) -> str:
+    def _redeploy_advice(self) -> str:
         shared = self._home and self._home.shared
         return "deploy your CDK app again" if shared else f"run `{self._deploy}`"
 
-    def _stack(self) -> Findings:
+    def _check_stack(self) -> Findings:
         try:
             home = account.home_of(self._project)
         except Failure as failure:
@@ -69,7 +75,7 @@ class StackChecks:
             return
         self._home = home if home.values else None
         state = f"'{home.stack}' in {account.region()} is {home.status}"
-        events = f"read its events in the CloudFormation console, mend the cause, and {self._again}"
+        events = f"read its events in the CloudFormation console, mend the cause, and {self._redeploy_advice}"
         if home.status.endswith("_IN_PROGRESS"):
             yield Finding(Status.WARNING if home.values else Status.BROKEN, state, "wait for it to end")
         elif not home.values or home.status.endswith("_FAILED"):
@@ -83,7 +89,7 @@ class StackChecks:
             detail = f"it has {shards} due shards, and deploying {wanted} would lose what waits in the rest"
             yield Finding(Status.WARNING, detail, f"set [deployment] due_shards = {shards}")
 
-    def _concurrency(self) -> Findings:
+    def _check_concurrency(self) -> Findings:
         free, needed = account.unreserved_concurrency(), room_needed(self._config)
         reserved = self._outputs.reserved_urgent if self._home else None
         if free < needed:
@@ -93,14 +99,14 @@ class StackChecks:
             count = account.URGENT_RESERVATION
             short = account.quota_needed(len(topology(self._config).urgent_functions)) - free
             first = f"raise {RAISE_QUOTA} by {short}, " if short > 0 else ""
-            fix = f"{first}set [deployment] reserve_urgent = {count} and {self._again}"
+            fix = f"{first}set [deployment] reserve_urgent = {count} and {self._redeploy_advice}"
             yield Finding(Status.WARNING, "none is reserved for urgent, so other work can delay it", fix)
         elif free >= needed:
-            ours = f", and {reserved} reserved for urgent" if reserved else ""
-            yield Finding(Status.OK, f"{free} unreserved{ours}")
+            urgent = f", and {reserved} reserved for urgent" if reserved else ""
+            yield Finding(Status.OK, f"{free} unreserved{urgent}")
 
-    def _secret(self, name: str, secret: Secret) -> Findings:
-        """Not through the store, which takes a denial for a secret that is not set."""
+    def _check_secret(self, name: str, secret: Secret) -> Findings:
+        """Asks Secrets Manager directly, since the store would report a denied secret as not set."""
         full_name = secret_name(self._outputs.resources.stack, name)
         fix = f"run `tidings secret set {name} {self._where}{' --generate' if secret.ours else ''}`"
         try:
@@ -118,20 +124,20 @@ class StackChecks:
             return
         try:
             secret.check(reply.get("SecretString", ""))
-        except ValueError:  # whose words might quote it
+        except ValueError:  # the error's text is not shown, since it might quote the secret
             yield Finding(Status.BROKEN, f"is not {secret.holds}", fix)
         else:
             yield Finding(Status.OK, "is set, and has the right form")
 
-    def _catalog(self) -> Findings:
-        catalogs, ours = self._deployment.catalogs, self._project.catalog
+    def _check_catalog(self) -> Findings:
+        catalogs, local = self._deployment.catalogs, self._project.catalog
         fix = f"run `{self._deploy} --no-stack`"
         if (current := catalogs.current(fresh=True)) is None or not (
             live := catalogs.version(current.version)
         ):
             yield Finding(Status.BROKEN, "none is published, so every type is refused", fix)
         elif changed := sorted(
-            f for f in {*live.files, *ours.files} if live.files.get(f) != ours.files.get(f)
+            f for f in {*live.files, *local.files} if live.files.get(f) != local.files.get(f)
         ):
             more = f" and {len(changed) - 5} more" if changed[5:] else ""
             detail = f"{current.version} is live, and the folder differs in {', '.join(changed[:5])}{more}"
@@ -139,15 +145,17 @@ class StackChecks:
         else:
             yield Finding(Status.OK, f"{current.version} is live, and the same as the folder")
 
-    def _admin_key(self) -> Findings:
+    def _check_admin_key(self) -> Findings:
         if any(Scope.ADMIN in key.scopes for key in self._deployment.keys.all()):
             yield Finding(Status.OK, "there is one")
         else:
             yield Finding(Status.BROKEN, "there is none", f"run `{self._deploy} --no-stack`")
 
-    def _alarms(self) -> Findings:
+    def _check_alarms(self) -> Findings:
         if not (topic := self._home and self._home.values.get(ALARM_TOPIC)):
-            yield Finding(Status.WARNING, "the stack is from before Tidings had alarms", self._again)
+            yield Finding(
+                Status.WARNING, "the stack is from before Tidings had alarms", self._redeploy_advice
+            )
             return
         listing = boto3.client("sns", config=PATIENCE).get_paginator("list_subscriptions_by_topic")
         arns = [
@@ -162,8 +170,8 @@ class StackChecks:
             fix = f"run `aws sns subscribe --topic-arn {topic} --protocol email --notification-endpoint YOU`"
             yield Finding(Status.WARNING, "nobody is subscribed to their topic", fix)
 
-    def _dead_letters(self) -> Findings:
-        of_lanes, missing, clean = {lane.dead_letter_name for lane in lanes(self._config)}, [], True
+    def _check_dead_letters(self) -> Findings:
+        lane_queues, missing, clean = {lane.dead_letter_name for lane in lanes(self._config)}, [], True
         for name in (queue.dead_letters for queue in topology(self._config).queues if queue.dead_letters):
             try:
                 waiting = sum(self._deployment.queues.sizes(name))
@@ -174,13 +182,13 @@ class StackChecks:
                 clean = False
                 fix = (
                     "see why with `tidings dead-letters`, then replay or dismiss them"
-                    if name in of_lanes
+                    if name in lane_queues
                     else "follow docs/operations.md#deadmessages in Tidings"
                 )
                 yield Finding(Status.WARNING, f"{waiting} waiting in {name}", fix)
         if missing:
             detail = f"tidings.toml has changed since the deploy, and there is no {', '.join(missing)}"
-            yield Finding(Status.WARNING, detail, self._again)
+            yield Finding(Status.WARNING, detail, self._redeploy_advice)
         elif clean:
             yield Finding(Status.OK, "none are waiting")
 

@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
-_LOOK_AGAIN = 2.0
+_POLL_SECONDS = 2.0
 
 
 @app.command()
@@ -56,18 +56,20 @@ def start(
 def watch(campaign_id: Id, as_json: AsJson = False) -> None:
     """Follow a campaign until every recipient is final. Stopping this does not stop the campaign."""
     with progress_bar() as progress:
-        bar, said = progress.add_task(""), ""
+        bar, last_line = progress.add_task(""), ""
         while not (view := remote.call("GET", _path(campaign_id)))["completedAt"]:
-            progress.update(bar, description=_standing(view), total=view["size"], completed=view["released"])
-            if progress.disable and said != (said := _standing(view)):
-                print(said, file=sys.stderr, flush=True)
-            time.sleep(_LOOK_AGAIN)
+            progress.update(
+                bar, description=_progress_line(view), total=view["size"], completed=view["released"]
+            )
+            if progress.disable and last_line != (last_line := _progress_line(view)):
+                print(last_line, file=sys.stderr, flush=True)
+            time.sleep(_POLL_SECONDS)
     _show(view, as_json)
 
 
 @app.command("list")
 def list_campaigns(as_json: AsJson = False) -> None:
-    """List the 50 newest."""
+    """List the 50 newest campaigns."""
     page = remote.call("GET", "/v1/campaigns")
     fields = ("campaignId", "type", "status", "released", "size", "startAt")
     rows = ([item[field] for field in fields] for item in page["items"])
@@ -78,19 +80,19 @@ def list_campaigns(as_json: AsJson = False) -> None:
 
 @app.command()
 def pause(campaign_id: Id, as_json: AsJson = False) -> None:
-    """Pause it, and what it has queued."""
+    """Pause a campaign, and the deliveries that it has queued."""
     _show(remote.call("POST", f"{_path(campaign_id)}/pause"), as_json)
 
 
 @app.command()
 def resume(campaign_id: Id, as_json: AsJson = False) -> None:
-    """Go on, at its pace."""
+    """Resume a paused campaign, at its pace."""
     _show(remote.call("POST", f"{_path(campaign_id)}/resume"), as_json)
 
 
 @app.command()
 def cancel(campaign_id: Id, as_json: AsJson = False) -> None:
-    """Cancel what has not gone. This cannot be undone."""
+    """Cancel what a campaign has not yet sent. This cannot be undone."""
     _show(remote.call("POST", f"{_path(campaign_id)}/cancel"), as_json)
 
 
@@ -98,15 +100,15 @@ def _path(campaign_id: str) -> str:
     return f"/v1/campaigns/{remote.segment(campaign_id)}"
 
 
-def _standing(view: Json) -> str:
+def _progress_line(view: Json) -> str:
     text = "{status}: {released:,} of {size:,} released".format_map(view)
-    ahead = view["estimatedEndAt"] and view["released"] < view["size"] and not view["completedAt"]
-    return f"{text}, ending about {view['estimatedEndAt'][:19]}Z" if ahead else text
+    is_releasing = view["estimatedEndAt"] and view["released"] < view["size"] and not view["completedAt"]
+    return f"{text}, ending about {view['estimatedEndAt'][:19]}Z" if is_releasing else text
 
 
 def _show(view: Json, as_json: bool) -> None:
     if as_json:
         return say_json(view)
-    say(_standing(view))
+    say(_progress_line(view))
     skipped = ((f"  with no notification: {cause}", count) for cause, count in view["skipped"].items())
     return say_table(("Status", "Recipients"), [*view["counts"].items(), *skipped])

@@ -37,7 +37,7 @@ def cost(
     """Estimate the monthly AWS bill, by service."""
     folder = folder or (Path() if stage or Path(CONFIG_FILE).exists() else STARTER)
     config, a_month = load_project(folder, stage).config, per_day * assumptions.DAYS
-    full, lone = (bill(config, a_month, by_campaign=by_campaign, batch=size) for size in (FULL_BATCH, 1))
+    full, unbatched = (bill(config, a_month, by_campaign=by_campaign, batch=size) for size in (FULL_BATCH, 1))
     if as_json:
         return say_json(
             {
@@ -47,7 +47,7 @@ def cost(
                 "currency": "USD",
                 "services": {name: _amounts(full, name) for name in full.by_service},
                 "total": round(full.total, 2),
-                "totalInBatchesOfOne": round(lone.total, 2),
+                "totalInBatchesOfOne": round(unbatched.total, 2),
                 "notes": _NOTES,
             }
         )
@@ -60,7 +60,7 @@ def cost(
         ["Service", *map(str.capitalize, full.parts), "Total"],
         ([name, *(f"${each:,.2f}" for each in row)] for name, row in [*rows.items(), ("Total", sums)]),
     )
-    say(f"\nA quiet lane's batches are not full. With one message in each, it is ${lone.total:,.2f}.")
+    say(f"\nA quiet lane's batches are not full. With one message in each, it is ${unbatched.total:,.2f}.")
     return say("\n".join(_NOTES))
 
 

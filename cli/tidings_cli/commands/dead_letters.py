@@ -31,7 +31,7 @@ def by_default(
 
 @app.command("list")
 def list_dead_letters(channel: Channel = None, type_name: TypeName = None, as_json: AsJson = False) -> None:
-    """List them, oldest first."""
+    """List the dead letters, oldest first."""
     items = list(remote.every_item("/v1/dead-letters", {"channel": channel, "type": type_name}))
     if as_json:
         return say_json({"items": items})
@@ -50,8 +50,8 @@ def replay(
     as_json: AsJson = False,
     campaign_id: CampaignId = None,
 ) -> None:
-    """Send them again: all, or those that match."""
-    _start("replay", notification_id, channel, type_name, as_json, campaign_id)
+    """Send dead letters again: all, or those that match."""
+    _start_action("replay", notification_id, channel, type_name, as_json, campaign_id)
 
 
 @app.command()
@@ -62,13 +62,13 @@ def dismiss(
     every: Every = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take them off the list, unsent. This cannot be undone."""
+    """Take dead letters off the list, unsent. This cannot be undone."""
     if not (notification_id or channel or type_name or every):
         raise Failure("say which: give an id, --channel, --type or --all")
-    _start("dismiss", notification_id, channel, type_name, as_json)
+    _start_action("dismiss", notification_id, channel, type_name, as_json)
 
 
-def _start(
+def _start_action(
     action: str,
     notification_id: str | None,
     channel: str | None,

@@ -48,7 +48,7 @@ def deploy(
     if stack or synth:
         require("deploy", "aws_cdk", "cdk_nag")
     if synth:
-        _cdk(project, context or [], "synth", "--quiet", out=synth.resolve())
+        _run_cdk_app(project, context or [], "synth", "--quiet", out=synth.resolve())
         return say_json({"assembly": str(synth)}) if as_json else say(f"Wrote the cloud assembly to {synth}.")
     if stack:
         _deploy_stack(project, context or [], yes)
@@ -80,11 +80,14 @@ def _deploy_stack(project: Project, context: Sequence[str], yes: bool) -> None:
     context = preflight.cleared(project, context)
     with tempfile.TemporaryDirectory(prefix="tidings-") as scratch:
         if account.find_stack("CDKToolkit") is None:
-            _run_cdk(["bootstrap", account.environment()], Path(scratch))  # named, so the app need not run
-        _cdk(project, context, "deploy", *(["--require-approval=never"] if yes else []), out=Path(scratch))
+            # The environment is named, so that the CDK need not run the app to learn it.
+            _run_cdk(["bootstrap", account.environment()], Path(scratch))
+        _run_cdk_app(
+            project, context, "deploy", *(["--require-approval=never"] if yes else []), out=Path(scratch)
+        )
 
 
-def _cdk(project: Project, context: Sequence[str], *arguments: str, out: Path) -> None:
+def _run_cdk_app(project: Project, context: Sequence[str], *arguments: str, out: Path) -> None:
     options = ["--output", str(out), "--app", shlex.join([sys.executable, "-m", "tidings_cdk"])]
     stage = [f"stage={project.config.stage}"] if project.config.stage else []
     for pair in (f"project={project.folder.resolve()}", *context, *stage):
@@ -97,6 +100,6 @@ def _run_cdk(arguments: Sequence[str], folder: Path) -> None:
         raise Failure("the CDK needs Node.js 20 or later, and there is no `node` on PATH")
     installed = shutil.which("cdk")
     command = [installed] if installed else [shutil.which("npx") or "npx", "--yes", CDK_PACKAGE]
-    # Its progress goes to standard error, which leaves standard output to --json.
+    # The CDK's progress goes to standard error, which leaves standard output to --json.
     if subprocess.run([*command, *arguments, "--no-notices"], cwd=folder, stdout=_STANDARD_ERROR).returncode:
         raise Failure(f"`cdk {arguments[0]}` failed; its output is above")

@@ -95,12 +95,12 @@ def _needs_a_device(type_: NotificationType) -> bool:
 def _greeting(project: Project, url: str, key: str) -> str:
     lines = [f"Tidings is ready at {url}", f"The console is at {url}/console", ""]
     lines += [f"  export TIDINGS_URL={url} TIDINGS_KEY={shlex.quote(key)}"]
-    kinds = [project.catalog.type(name) for name in project.catalog.type_names]
-    # An example user has no device and has opted in to nothing.
-    kinds.sort(key=lambda kind: kind.topic.opt_in or _needs_a_device(kind))
-    if kinds:
+    types = [project.catalog.type(name) for name in project.catalog.type_names]
+    # The example user has no device and has opted in to nothing, so prefer a type that needs neither.
+    types.sort(key=lambda type_: type_.topic.opt_in or _needs_a_device(type_))
+    if types:
         to = {"email": EXAMPLE_USER.email, "phone": EXAMPLE_USER.phone}
-        body = {"userId": "ada", "type": kinds[0].name, "params": kinds[0].table.params, "to": to}
+        body = {"userId": "ada", "type": types[0].name, "params": types[0].table.params, "to": to}
         headers = ["-H", f"Authorization: Bearer {key}", "-H", "Content-Type: application/json"]
         send = shlex.join(["curl", "-s", f"{url}/v1/notifications", *headers, "-d", json.dumps(body)])
         history = shlex.join(["curl", "-s", f"{url}/v1/users/ada/notifications", *headers[:2]])

@@ -20,9 +20,9 @@ def doctor(folder: Folder = Path(), as_json: AsJson = False, stage: StageOption 
     """Check the deployment with your AWS credentials, and say how to fix what is wrong. Changes nothing."""
     project = checked_project(folder, stage)
     account.require_session()
-    of_stack = StackChecks(project, shlex.quote(str(folder)), f" --stage {stage}" if stage else "")
+    stack_checks = StackChecks(project, shlex.quote(str(folder)), f" --stage {stage}" if stage else "")
     found = []
-    for check in chain(of_stack, senders.checks(project)):
+    for check in chain(stack_checks, senders.checks(project)):
         for finding in check.run():
             found.append((check, finding))
             if not as_json:
@@ -32,9 +32,11 @@ def doctor(folder: Folder = Path(), as_json: AsJson = False, stage: StageOption 
                     say(f"{'':<10} fix: {finding.fix}")
 
     counts = Counter(finding.status for _, finding in found)
-    # With the stack out of sight next to nothing was checked, which must not read as a pass.
-    blind = any(check.name == STACK and finding.status is Status.UNCHECKED for check, finding in found)
-    failed = blind or bool(counts[Status.BROKEN])
+    # If the stack could not be read, almost nothing was checked, and that must not look like a pass.
+    stack_unchecked = any(
+        check.name == STACK and finding.status is Status.UNCHECKED for check, finding in found
+    )
+    failed = stack_unchecked or bool(counts[Status.BROKEN])
     if as_json:
         items = [{"check": check.name, "subject": check.subject, **asdict(each)} for check, each in found]
         say_json({"ok": not failed, "items": items})

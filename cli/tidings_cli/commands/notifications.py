@@ -51,7 +51,7 @@ def send(
 
 
 def cancel(notification_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
-    """Cancel what has not gone of a notification."""
+    """Cancel the deliveries of a notification that have not been sent."""
     view = remote.call("POST", f"/v1/notifications/{remote.segment(notification_id)}/cancel")
     (say_json if as_json else _show_one)(view)
 
@@ -62,7 +62,7 @@ def status(
     type_name: Annotated[str | None, typer.Option("--type", help="With --user: only this type.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what became of a notification, or of a user's."""
+    """Show what became of a notification, or of a user's notifications."""
     if notification_id and not (user or type_name):
         answer, show = remote.call("GET", f"/v1/notifications/{remote.segment(notification_id)}"), _show_one
     elif user and not notification_id:
@@ -73,12 +73,14 @@ def status(
     (say_json if as_json else show)(answer)
 
 
-def _why(part: Json) -> str:
+def _reason_text(part: Json) -> str:
     return ": ".join(filter(None, (part["reason"], part["detail"])))
 
 
 def _show_forecast(view: Json) -> None:
-    rows = ((d["channel"], d["status"], d["provider"], d["dueAt"], _why(d)) for d in view["deliveries"])
+    rows = (
+        (d["channel"], d["status"], d["provider"], d["dueAt"], _reason_text(d)) for d in view["deliveries"]
+    )
     say_table(("Channel", "Status", "Provider", "Due", "Reason"), rows)
 
 
@@ -86,11 +88,13 @@ def _show_one(view: Json) -> None:
     say("{type} for {userId}, from {sender}: {status}\n".format_map(view))
     rows = []
     for d in view["deliveries"]:
-        rows.append((d["channel"], d["status"], d["attempts"], d["provider"], d["dueAt"], _why(d)))
-        rows += [(f"  {each['deviceId']}", each["status"], "", "", "", _why(each)) for each in d["devices"]]
+        rows.append((d["channel"], d["status"], d["attempts"], d["provider"], d["dueAt"], _reason_text(d)))
+        rows += [
+            (f"  {each['deviceId']}", each["status"], "", "", "", _reason_text(each)) for each in d["devices"]
+        ]
     say_table(("Channel", "Status", "Attempts", "Provider", "Next try", "Reason"), rows)
     say()
-    events = ((e["at"], e["channel"], e["event"], e["attempt"], _why(e)) for e in view["history"])
+    events = ((e["at"], e["channel"], e["event"], e["attempt"], _reason_text(e)) for e in view["history"])
     say_table(("At", "Channel", "Event", "Attempt", "Reason"), events)
 
 

@@ -19,7 +19,7 @@ app = typer.Typer(help="Set and list providers' secrets.", no_args_is_help=True,
 
 
 def secrets_needed(project: Project) -> dict[str, str]:
-    """What each secret holds, by the name of the provider or webhook that needs it."""
+    """Returns a description of each required secret, by the name of its provider or webhook."""
     return {name: secret.holds for name, secret in secrets_of(project.config).items() if secret.required}
 
 

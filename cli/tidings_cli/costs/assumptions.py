@@ -1,4 +1,4 @@
-"""What cannot be counted without AWS."""
+"""The figures that are assumed, since they cannot be counted without AWS."""
 
 from tidings_cli.costs.usage import Usage
 

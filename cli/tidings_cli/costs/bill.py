@@ -32,8 +32,8 @@ class Bill:
 
     @property
     def by_service(self) -> dict[str, float]:
-        """The dearest first."""
-        return dict(sorted(_added(*self.parts.values()).items(), key=lambda entry: -entry[1]))
+        """The total for each service, the most expensive first."""
+        return dict(sorted(_sum_by_service(*self.parts.values()).items(), key=lambda entry: -entry[1]))
 
     @property
     def total(self) -> float:
@@ -41,33 +41,39 @@ class Bill:
 
 
 def bill(config: Config, a_month: float, *, by_campaign: bool = False, batch: int = FULL_BATCH) -> Bill:
-    """Storage and logs are as they stand once their retention has filled up."""
-    entering = counted.RECIPIENT + assumed.RECIPIENT if by_campaign else counted.REQUEST + assumed.REQUEST
+    """Returns the bill for `a_month` notifications in a month.
+
+    Storage and logs are priced at the size that they reach after a full retention period.
+    """
+    accepting = counted.RECIPIENT + assumed.RECIPIENT if by_campaign else counted.REQUEST + assumed.REQUEST
     batches = (counted.BATCH + assumed.BATCH) * (1 / batch)
-    sending = (entering + counted.DELIVERY + assumed.DELIVERY + batches) * a_month
+    sending = (accepting + counted.DELIVERY + assumed.DELIVERY + batches) * a_month
     receipts = (counted.RECEIPTS + assumed.RECEIPTS + counted.RECEIPT_BATCHES * (1 / batch)) * a_month
     metrics = {"CloudWatch": prices.METRIC * len(counted.SENDING_METRICS) * bool(a_month)}
     return Bill(
-        idle=_added(*idle(config).values()),
-        sending=_added(prices.of_calls(sending, Function.memory_mb), metrics),
-        receipts=_added(prices.of_calls(receipts, Function.memory_mb)),
+        idle=_sum_by_service(*idle(config).values()),
+        sending=_sum_by_service(prices.of_calls(sending, Function.memory_mb), metrics),
+        receipts=_sum_by_service(prices.of_calls(receipts, Function.memory_mb)),
         storage=storage(sending + receipts, config.deployment.retention_days),
         logs=logs(sending + receipts, config.deployment.log_retention_days),
     )
 
 
 def idle(config: Config, minute: Usage | None = None) -> dict[str, ByService]:
-    """By what it pays for. `minute` is a fresh count of a minute's ticks."""
+    """Returns the monthly cost of an idle deployment, by what it pays for.
+
+    `minute` is a new count of one minute's ticks, to use in place of the recorded one.
+    """
     plan, settings = topology(config), config.deployment
     minute = minute or counted.TICKS + counted.TICKS_BY_SHARD * settings.due_shards
     ticks = (minute + assumed.TICKS) * _MINUTES
     schedules = {"EventBridge": len(plan.schedules) * _MINUTES * prices.SCHEDULED_INVOCATION}
     polls = pollers(config, plan) * assumed.POLLS_A_MINUTE * _MINUTES
-    secrets = 1 + sum(secret.required for secret in secrets_of(config).values())  # and the root key
+    secrets = 1 + sum(secret.required for secret in secrets_of(config).values())  # the 1 is the root key
     started = settings.provisioned.ingest + settings.provisioned.urgent * len(plan.urgent_functions)
     provisioned = started * Function.memory_mb / 1024 * 60 * _MINUTES  # gigabyte-seconds
     return {
-        "ticks": _added(
+        "ticks": _sum_by_service(
             prices.of_calls(ticks, Function.memory_mb), schedules, logs(ticks, settings.log_retention_days)
         ),
         "polling": {"SQS": polls * prices.QUEUE_REQUEST},
@@ -80,7 +86,11 @@ def idle(config: Config, minute: Usage | None = None) -> dict[str, ByService]:
 
 
 def pollers(config: Config, plan: Topology) -> int:
-    """Unless told not to, `tidings deploy` reserves for urgent lanes where it can, and that caps them."""
+    """Returns how many long polls Lambda keeps open on the deployment's empty queues.
+
+    Urgent lanes count as capped: unless told not to, `tidings deploy` reserves concurrency for them where it
+    can, and a reservation caps the trigger.
+    """
     reserves = config.deployment.reserve_urgent != 0
     triggers = [function.trigger for function in plan.functions if function.trigger]
     capped = sum(bool(trigger.max_concurrency or (trigger.urgent and reserves)) for trigger in triggers)
@@ -88,7 +98,7 @@ def pollers(config: Config, plan: Topology) -> int:
 
 
 def alarm_metrics(config: Config, plan: Topology) -> int:
-    """An alarm is billed for each metric in it."""
+    """Returns the number of metrics in all alarms, since an alarm is billed for each metric in it."""
     urgent = sum(lane.priority is Priority.URGENT for lane in lanes(config))
     return sum(bool(queue.dead_letters) for queue in plan.queues) + urgent + _FURTHER_ALARM_METRICS
 
@@ -105,7 +115,7 @@ def logs(a_month: Usage, days: int) -> ByService:
     return {"CloudWatch": (a_month.log_bytes + by_aws) / prices.GIGABYTE * price}
 
 
-def _added(*parts: ByService) -> dict[str, float]:
+def _sum_by_service(*parts: ByService) -> dict[str, float]:
     return {
         service: total
         for service in dict.fromkeys(name for part in parts for name in part)

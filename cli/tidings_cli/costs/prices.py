@@ -18,7 +18,7 @@ METRIC, ALARM_METRIC, DASHBOARD, SECRET = 0.30, 0.10, 3.00, 0.40  # a month
 
 
 def of_calls(usage: Usage, memory_mb: int) -> dict[str, float]:
-    """By service, for a month's use. Storage and logs are not in it."""
+    """Returns the price of a month's use, by service. Storage and logs are not included."""
     further = max(0.0, usage.api_requests - FIRST_API_REQUESTS)
     return {
         "DynamoDB": usage.write_units * WRITE_UNIT + usage.read_units * READ_UNIT,

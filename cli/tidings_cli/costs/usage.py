@@ -7,15 +7,15 @@ from dataclasses import astuple, dataclass
 class Usage:
     api_requests: float = 0
     invocations: float = 0
-    write_units: float = 0  # the indexes' too
+    write_units: float = 0  # including those of the indexes
     read_units: float = 0
-    queue_requests: float = 0  # Lambda's own receive and delete too
+    queue_requests: float = 0  # including Lambda's own receives and deletes
     object_reads: float = 0
     publishes: float = 0
     log_bytes: float = 0  # the handlers' own lines
     item_bytes: float = 0  # what stays in the table
     index_bytes: float = 0
-    seconds: float = 0  # of Lambda: never counted, since no emulator can tell
+    seconds: float = 0  # Lambda's duration: assumed, since no emulator can measure it
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
@@ -36,7 +36,7 @@ REQUEST = Usage(
     item_bytes=535,
     index_bytes=398,
 )
-# In place of a request: a hundredth of a campaign's chunk.
+# For one recipient of a campaign, in place of REQUEST: a hundredth of a chunk.
 RECIPIENT = Usage(
     invocations=0.02,
     write_units=3.18,
@@ -47,10 +47,10 @@ RECIPIENT = Usage(
     index_bytes=390,
 )
 DELIVERY = Usage(write_units=3, read_units=2, log_bytes=198, item_bytes=65, index_bytes=-169)
-# SES's Send and Delivery.
+# For SES's two receipts, Send and Delivery.
 RECEIPTS = Usage(write_units=1, read_units=3, queue_requests=2, publishes=2, item_bytes=75)
 
-# For a batch of them.
+# For one batch of deliveries, and for the batches of their receipts.
 BATCH = Usage(invocations=1, write_units=1, queue_requests=2, log_bytes=242)
 RECEIPT_BATCHES = Usage(invocations=2, write_units=1, queue_requests=4, log_bytes=198)
 

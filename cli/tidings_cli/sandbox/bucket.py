@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Bucket(Objects):
-    """Made when it is first used: loading moto's S3 would slow every start."""
+    """The bucket is created when it is first used, since loading moto's S3 would slow every start."""
 
     def __init__(self, name: str, url: str) -> None:
         super().__init__(name)

@@ -1,4 +1,4 @@
-"""The event bus: the topology's rules, a tap on what goes out, and webhooks that stay on this machine."""
+"""The sandbox's event bus: the topology's rules, a copy of what is published, and captured webhooks."""
 
 import json
 import threading
@@ -35,8 +35,8 @@ class Bus:
         self._tap, _ = tap(f"{stack}-tap")
         rules = [(pattern, deployment.queues.url(INBOUND)) for pattern in topology.event_patterns]
         for number, (pattern, queue) in enumerate([*rules, ({"source": [OUR_SOURCE]}, self._tap)]):
-            self._route(f"{stack}-{number}", pattern, queue)
-            undo.callback(self._unroute, f"{stack}-{number}")
+            self._add_rule(f"{stack}-{number}", pattern, queue)
+            undo.callback(self._remove_rule, f"{stack}-{number}")
         for listener in deployment.fanout.queued.values():
             if isinstance(listener, Webhook) and not (is_loopback(listener.url) or listener.secret in live):
                 listener.client = httpx.Client(transport=httpx.MockTransport(self._capture))
@@ -55,7 +55,10 @@ class Bus:
             return list(self._published)
 
     def refused(self) -> list[JsonObject]:
-        """They stay in their queue, as they would when deployed."""
+        """Returns the inbound events that were refused.
+
+        They stay in their queue, as they do when deployed.
+        """
         with self._lock:
             seen = []
             while messages := self._receive(self._refused):
@@ -71,14 +74,14 @@ class Bus:
     def _receive(self, url: str) -> list[Any]:
         return list(self._sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages", []))
 
-    def _route(self, name: str, pattern: JsonObject, queue: str) -> None:
+    def _add_rule(self, name: str, pattern: JsonObject, queue: str) -> None:
         arn = self._sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"][
             "QueueArn"
         ]
         self._events.put_rule(Name=name, EventBusName=self._name, EventPattern=json.dumps(pattern))
         self._events.put_targets(Rule=name, EventBusName=self._name, Targets=[{"Id": "queue", "Arn": arn}])
 
-    def _unroute(self, name: str) -> None:
+    def _remove_rule(self, name: str) -> None:
         with suppress(BotoCoreError, ClientError):  # the emulator may have been stopped first
             self._events.remove_targets(Rule=name, EventBusName=self._name, Ids=["queue"])
             self._events.delete_rule(Name=name, EventBusName=self._name)

@@ -49,7 +49,10 @@ class _Rule:
 
 
 class Capture(Provider[Any, Any]):
-    """Stands in for a provider of the same name. If `live`, it passes what it lets through on to it."""
+    """Stands in for a provider of the same name, and puts what it sends in the outbox.
+
+    If `live`, each message that the rules let through is also sent by the real provider.
+    """
 
     def __init__(self, real: Provider[Any, Any], outbox: Outbox, *, live: bool) -> None:
         super().__init__(real.name, real.settings)
@@ -88,7 +91,7 @@ class Capture(Provider[Any, Any]):
         with self._lock:
             rule = self._rules.get(address) or self._rules.get(None) or _Rule(deque(), Verdict.OK, 0)
             verdict = rule.script.popleft() if rule.script else rule.then
-            local = address in self._rules  # a rule for one address is no outage
+            local = address in self._rules  # a failure for one address must not open the breaker
         time.sleep(rule.latency)
         if verdict not in _ARRIVES:
             return Outcome(verdict, "sandbox", local=local)

@@ -73,7 +73,7 @@ class Move(Body):
     skip: bool = False
 
     @model_validator(mode="after")
-    def _says_where(self) -> Self:
+    def _has_one_destination(self) -> Self:
         if (self.to is None) == (self.advance_seconds is None):
             raise ValueError("give either to or advanceSeconds")
         return self
@@ -98,7 +98,7 @@ def control(sandbox: SandboxParts, method: str, target: str, body: bytes) -> Rep
             case ["PUT", "providers", name]:
                 answer = _set_rule(sandbox, name, _read(Rule, body))
             case ["POST", "clock"]:
-                answer = _move(sandbox, _read(Move, body))
+                answer = _move_clock(sandbox, _read(Move, body))
             case ["GET", "clock"]:
                 answer = ClockView(now=clock.now()).model_dump_json()
             case ["POST", "receipts"]:
@@ -166,13 +166,13 @@ def _set_rule(sandbox: SandboxParts, name: str, rule: Rule) -> str:
 
 
 def _spellings(sandbox: SandboxParts, address: str | None) -> set[str | None]:
-    """A number is sent to as E.164, however the rule spells it."""
+    """Returns the address as the rule spells it and, for a phone number, in E.164, as it is sent to."""
     with suppress(ValueError):
         return {address, phone_number(address or "", sandbox.deployment.catalog().settings.phone_region)}
     return {address}
 
 
-def _move(sandbox: SandboxParts, move: Move) -> str:
+def _move_clock(sandbox: SandboxParts, move: Move) -> str:
     now = clock.now()
     if move.to and not now <= move.to <= now + _FURTHEST:
         raise Invalid(Fault(("to",), f"must be in the ten years after the sandbox's time, {now.isoformat()}"))

@@ -23,16 +23,16 @@ from tidings_cli.sandbox.timekeeper import Timekeeper
 
 DUE_SHARDS = 1  # moto scans the table for each query
 _BATCHES_PER_LANE = 2
-_GLANCE = 0.005
-_LOOK_AGAIN = 2.0
+_POLL_SECONDS = 0.005
+_RECHECK_QUEUES_SECONDS = 2.0
 
 
 def _tick_after(instant: datetime) -> datetime:
     return instant.replace(second=0, microsecond=0) + TICK
 
 
-def _looks() -> Iterator[datetime]:
-    """For each part of the due index, when the tick will first find work in it."""
+def _first_wakeups() -> Iterator[datetime]:
+    """Yields, for each part of the due index, the time at which the tick will first find work in it."""
     deployment = current()
     for where in product(Priority, range(DUE_SHARDS)):
         yield from (entry.wakeup.at for entry in due.entries(*where, watches=True, until=None, limit=1))
@@ -61,8 +61,8 @@ class Driver:
         self._background: threading.Thread | None = None
 
     def start(self) -> None:
-        """Work as things fall due. Without this, nothing runs until the clock is moved."""
-        self._background = threading.Thread(target=self._keep_going, daemon=True)
+        """Runs work in the background as it falls due. Without this, nothing runs until the clock moves."""
+        self._background = threading.Thread(target=self._run_in_background, daemon=True)
         self._background.start()
 
     def close(self) -> None:
@@ -72,7 +72,7 @@ class Driver:
         self._pool.shutdown()
 
     def run_until(self, until: datetime | timedelta, *, skip: bool = False) -> None:
-        """Run what falls due on the way, each at its own time, and return when idle."""
+        """Moves the clock, running each thing that falls due at its own time, and returns when idle."""
         with self._moving:
             end = clock.now() + until if isinstance(until, timedelta) else until
             end = clock.from_millis(clock.to_millis(end))
@@ -104,14 +104,15 @@ class Driver:
             self._timekeeper.move_to(instant)
 
     def _next_useful_tick(self) -> datetime | None:
-        times = list(_looks()) if self.ticks_enabled else []
+        times = list(_first_wakeups()) if self.ticks_enabled else []
         return max(self._next_tick, _tick_after(min(times) - timedelta(milliseconds=1))) if times else None
 
-    def _keep_going(self) -> None:
-        looked = time.monotonic()
-        while not self._closed.wait(_GLANCE):
-            if time.monotonic() - looked > _LOOK_AGAIN:  # for messages that others put on an emulator
-                looked = time.monotonic()
+    def _run_in_background(self) -> None:
+        last_recheck = time.monotonic()
+        while not self._closed.wait(_POLL_SECONDS):
+            # Other programs may have put messages on an emulator's queues.
+            if time.monotonic() - last_recheck > _RECHECK_QUEUES_SECONDS:
+                last_recheck = time.monotonic()
                 for poller in self.pollers.values():
                     poller.look_again()
             with self._changed:
@@ -121,7 +122,7 @@ class Driver:
     def _drain(self) -> None:
         with self._changed:
             while self._dispatch() or self._running.total():
-                self._changed.wait(_GLANCE)
+                self._changed.wait(_POLL_SECONDS)
 
     def _dispatch(self) -> bool:
         work: list[tuple[str, Callable[[], None]]] = [

@@ -55,7 +55,10 @@ def through_gateway(
 
 
 def _payload(method: str, target: str, headers: Mapping[str, str], body: bytes) -> dict[str, Any]:
-    """Format 2.0: the path arrives decoded, repeats are joined, and what is not text is base64."""
+    """Returns a request as API Gateway's payload format 2.0.
+
+    The path is decoded, repeated query parameters are joined, and a body that is not text is base64.
+    """
     path, _, query = target.partition("?")
     path = unquote(path).partition("?")[0]
     parameters: dict[str, str] = {}

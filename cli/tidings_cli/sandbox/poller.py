@@ -17,7 +17,7 @@ from tidings.topology import Function, Queue
 from tidings_cli.sandbox.functions import invoke
 from tidings_cli.sandbox.isolation import ACCOUNT, REGION
 
-_OUT_OF_SIGHT = 3600
+_HIDDEN_SECONDS = 3600
 _NOT_BEFORE = "sandbox-not-before"
 
 
@@ -25,7 +25,7 @@ _NOT_BEFORE = "sandbox-not-before"
 class _Held:
     until: datetime
     message: dict[str, Any]
-    delayed: bool  # not yet handed to the function, as opposed to handed back by it
+    delayed: bool  # true if it waits out a delay, false if the function has failed it
 
 
 class Poller:
@@ -41,11 +41,14 @@ class Poller:
         self._hidden_until: dict[str, datetime] = {}
         self._may_have_messages = False
         for operation in ("SendMessage", "SendMessageBatch"):
-            sqs.meta.events.register(f"before-parameter-build.sqs.{operation}", self._take_delays)
+            sqs.meta.events.register(f"before-parameter-build.sqs.{operation}", self._intercept_delays)
             sqs.meta.events.register(f"after-call.sqs.{operation}", self._note_send)
-        sqs.meta.events.register("before-parameter-build.sqs.ChangeMessageVisibility", self._take_visibility)
+        sqs.meta.events.register(
+            "before-parameter-build.sqs.ChangeMessageVisibility", self._intercept_visibility
+        )
 
     def look_again(self) -> None:
+        """Makes the next poll ask the queue, which may have new messages."""
         self._may_have_messages = True
 
     def next_due(self) -> datetime | None:
@@ -57,19 +60,20 @@ class Poller:
         return self.enabled and (self._may_have_messages or (due is not None and due <= clock.now()))
 
     def poll(self) -> None:
-        """Hand one batch to the function, if there is one."""
+        """Hands one batch to the function, if there is one."""
         size = self._function.trigger.batch_size if self._function.trigger else 1
-        batch = self._fallen_due(size)
+        batch = self._release_due(size)
         if len(batch) < size:
-            batch += self._received(size - len(batch))
+            batch += self._receive(size - len(batch))
         if batch:
-            self._settle(batch, self._invoked(batch))
+            self._settle(batch, self._invoke(batch))
 
-    def _fallen_due(self, most: int) -> list[dict[str, Any]]:
+    def _release_due(self, limit: int) -> list[dict[str, Any]]:
+        """Returns the delayed messages that are now due, and makes the failed ones visible again."""
         now = clock.now()
         with self._lock:
             due = sorted((held for held in self._held if held.until <= now), key=lambda held: held.until)[
-                :most
+                :limit
             ]
             self._held = [held for held in self._held if not any(held is taken for taken in due)]
         back = [held.message["ReceiptHandle"] for held in due if not held.delayed]
@@ -79,16 +83,16 @@ class Poller:
             self._sqs.change_message_visibility_batch(QueueUrl=self.url, Entries=entries)
         return [held.message for held in due if held.delayed]
 
-    def _received(self, most: int) -> list[dict[str, Any]]:
+    def _receive(self, limit: int) -> list[dict[str, Any]]:
         self._may_have_messages = False
         messages = self._sqs.receive_message(
             QueueUrl=self.url,
-            MaxNumberOfMessages=most,
-            VisibilityTimeout=_OUT_OF_SIGHT,
+            MaxNumberOfMessages=limit,
+            VisibilityTimeout=_HIDDEN_SECONDS,
             AttributeNames=["All"],
             MessageAttributeNames=["All"],
         ).get("Messages", [])
-        if len(messages) == most:
+        if len(messages) == limit:
             self.look_again()
         ready = []
         for message in messages:
@@ -100,8 +104,8 @@ class Poller:
                 ready.append(message)
         return ready
 
-    def _invoked(self, batch: Sequence[dict[str, Any]]) -> set[str]:
-        """The ids of the messages that failed. If the function dies, that is all of them."""
+    def _invoke(self, batch: Sequence[dict[str, Any]]) -> set[str]:
+        """Runs the function, and returns the ids of the messages that failed: all of them if it dies."""
         records = [
             {
                 "messageId": message["MessageId"],
@@ -137,7 +141,7 @@ class Poller:
         with self._lock:
             self._held.append(held)
 
-    def _take_delays(self, params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
+    def _intercept_delays(self, params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
         if params["QueueUrl"] != self.url:
             return
         context[self.url] = True
@@ -150,8 +154,8 @@ class Poller:
         if context.get(self.url):
             self.look_again()
 
-    def _take_visibility(self, params: dict[str, Any], **_: Any) -> None:
+    def _intercept_visibility(self, params: dict[str, Any], **_: Any) -> None:
         if params["QueueUrl"] == self.url:
             until = clock.now() + timedelta(seconds=params["VisibilityTimeout"])
             self._hidden_until[params["ReceiptHandle"]] = until
-            params["VisibilityTimeout"] = _OUT_OF_SIGHT
+            params["VisibilityTimeout"] = _HIDDEN_SECONDS

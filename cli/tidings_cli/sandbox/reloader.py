@@ -13,31 +13,35 @@ from tidings.project.folder import Project, load_project
 from tidings_cli.sandbox.sandbox import Sandbox
 from tidings_cli.terminal import complain, say, warn
 
-_GLANCE = 0.2
+_POLL_SECONDS = 0.2
 
 Contents = dict[Path, bytes | None]
 
 
 class Reloader:
-    """Compares contents, since neither times nor inodes say whether a file has changed."""
+    """Watches a project's files.
+
+    It compares their contents, since neither times nor inodes show reliably whether a file has changed.
+    """
 
     def __init__(self, project: Project, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._folder = project.folder
         self._stage = project.config.stage
-        self._good = project
+        self._last_good = project
         policy = project.config.deployment.retry_policy
         self._policy = [project.folder / policy] if policy else []
         self._running = self._settings = project.config, [_read(path) for path in self._policy]
-        self._glimpsed: Contents | None = None
-        self._judged: Contents | None = None  # a file may have been saved while the sandbox started
+        self._last_read: Contents | None = None
+        # None at first, since a file may have been saved while the sandbox started.
+        self._last_checked: Contents | None = None
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         stopped = threading.Event()
 
         def watch() -> None:
-            while not stopped.wait(_GLANCE):  # real time, whatever the sandbox's clock does
+            while not stopped.wait(_POLL_SECONDS):  # real time, whatever the sandbox's clock does
                 self.look()
 
         thread = threading.Thread(target=watch, daemon=True)
@@ -49,12 +53,15 @@ class Reloader:
             thread.join()
 
     def look(self) -> None:
-        """Acts only on what two looks in a row agree on, so that a save under way is passed over."""
-        before, contents = self._glimpsed, self._contents()
-        self._glimpsed = contents
-        if contents != before or contents == self._judged:
+        """Reads the files once, and publishes the catalog if they have changed.
+
+        It acts only when two reads in a row agree, so that a save which is still under way is skipped.
+        """
+        before, contents = self._last_read, self._contents()
+        self._last_read = contents
+        if contents != before or contents == self._last_checked:
             return
-        self._notice_settings()
+        self._warn_of_changed_settings()
         faults: list[str] = []
         try:
             project = load_project(self._folder, self._stage)
@@ -65,28 +72,28 @@ class Reloader:
             if self._contents() != contents:
                 return
             faults = [str(fault) for fault in invalid.faults] or [invalid.detail]
-        except Exception as error:  # the next save may mend it, so the watch goes on
+        except Exception as error:  # the next save may fix it, so keep watching
             faults = [f"the catalog could not be reloaded: {error!r}"]
         if faults and faults != self._sandbox.faults:
             for fault in faults:
                 complain(fault)
             say("The last good catalog stays live.")
-        self._judged, self._sandbox.faults = contents, faults
+        self._last_checked, self._sandbox.faults = contents, faults
 
     def _publish(self, project: Project) -> None:
-        old, new = self._good.catalog.files, project.catalog.files
+        old, new = self._last_good.catalog.files, project.catalog.files
         if old == new and not self._sandbox.faults:
             return
         version = catalogs.publish(self._sandbox.deployment, new).version
         for warning in project.warnings:
-            if warning not in self._good.warnings:
+            if warning not in self._last_good.warnings:
                 warn(warning)
-        self._good = project
+        self._last_good = project
         changed = [name for name in sorted(new) if old.get(name) != new[name]]
         changed += [f"{name} removed" for name in sorted(old) if name not in new]
         say(f"Catalog {version} is live: {', '.join(changed) or 'as it was'}")
 
-    def _notice_settings(self) -> None:
+    def _warn_of_changed_settings(self) -> None:
         with suppress(Invalid, OSError):  # loading the project reports these
             settings = read_config(self._folder, self._stage), [_read(path) for path in self._policy]
             if settings not in (self._settings, self._running):
@@ -96,9 +103,9 @@ class Reloader:
 
     def _contents(self) -> Contents:
         paths = [self._folder / CONFIG_FILE, self._folder / SETTINGS_FILE, *self._policy]
-        for inside in ("types", "layouts"):
+        for subfolder in ("types", "layouts"):
             with suppress(OSError):  # a folder may go while it is listed
-                paths += (path for path in (self._folder / inside).rglob("[!.#]*") if path.is_file())
+                paths += (path for path in (self._folder / subfolder).rglob("[!.#]*") if path.is_file())
         return {path: _read(path) for path in paths}
 
 

@@ -16,7 +16,7 @@ App = Callable[[str, str, Mapping[str, str], bytes], Reply]
 
 
 class Server(ThreadingHTTPServer):
-    """Binds when made, so a taken port is known at once. Answers once it is given an app."""
+    """Binds its port when it is made, so a taken port is known at once. It answers once `app` is set."""
 
     request_queue_size = 256
     app: App
@@ -29,7 +29,7 @@ class Server(ThreadingHTTPServer):
         return f"http://127.0.0.1:{self.server_address[1]}"
 
     def server_bind(self) -> None:
-        TCPServer.server_bind(self)  # HTTPServer's own also asks DNS for the host's name
+        TCPServer.server_bind(self)  # HTTPServer's own method also asks DNS for the host's name
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -54,7 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
 
     def __getattr__(self, name: str) -> Callable[[], None]:
-        """Every method is passed on: the API refuses one with 405, where the base class would say 501."""
+        """Passes on every HTTP method, so that the API answers 405 where the base class would say 501."""
         if name.startswith("do_"):
             return self._answer
         raise AttributeError(name)

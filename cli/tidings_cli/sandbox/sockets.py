@@ -17,21 +17,24 @@ from websockets.http11 import Request, Response
 from websockets.sync.server import ServerConnection, serve
 
 _GATEWAY_LIMIT = 128 * 1024
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 
 _log = logging.getLogger(__name__)
-# The library's own lines quote the request's URL, which holds a token.
-_unheard = logging.Logger("websockets", logging.CRITICAL)
+# The library's own log lines quote the request's URL, which holds a token.
+_silent_logger = logging.Logger("websockets", logging.CRITICAL)
 
 
 @dataclass(frozen=True)
 class _Client:
     connection: ServerConnection
-    greeted: threading.Event = field(default_factory=threading.Event)
+    handshake_done: threading.Event = field(default_factory=threading.Event)
 
 
 class Sockets:
-    """Calls `invoke` on each connection's own thread, and never after `close` has returned."""
+    """A WebSocket server that calls `invoke` as clients connect and disconnect.
+
+    Each call is made on the connection's own thread, and none after `close` has returned.
+    """
 
     def __init__(self, invoke: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
         self._invoke = invoke
@@ -44,18 +47,21 @@ class Sockets:
             process_response=self._admit,
             compression=None,
             ping_interval=None,
-            open_timeout=_PATIENCE_SECONDS,
-            close_timeout=_PATIENCE_SECONDS,
+            open_timeout=_TIMEOUT_SECONDS,
+            close_timeout=_TIMEOUT_SECONDS,
             max_size=_GATEWAY_LIMIT,
-            logger=_unheard,
+            logger=_silent_logger,
         )
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
         self._thread = threading.Thread(target=self._server.serve_forever, daemon=True)
         self._thread.start()
 
     def post(self, connection_id: str, data: bytes) -> bool:
-        """False if the connection is gone or, as on AWS, its $connect has not returned yet."""
-        if connection := self._open(connection_id):
+        """Sends data.
+
+        Returns False if the connection is gone or, as on AWS, its $connect has not returned.
+        """
+        if connection := self._open_connection(connection_id):
             try:
                 connection.send(data.decode(errors="replace"))
             except ConnectionClosed:
@@ -63,19 +69,19 @@ class Sockets:
         return connection is not None
 
     def disconnect(self, connection_id: str) -> None:
-        if connection := self._open(connection_id):
+        if connection := self._open_connection(connection_id):
             connection.close()
 
     def close(self) -> None:
         self._closed = True
         for client in list(self._clients.values()):
-            _cut(client.connection)
+            _abort(client.connection)
         self._server.shutdown()
         self._thread.join()
 
-    def _open(self, connection_id: str) -> ServerConnection | None:
+    def _open_connection(self, connection_id: str) -> ServerConnection | None:
         client = self._clients.get(connection_id)
-        if client and client.greeted.wait(_PATIENCE_SECONDS):
+        if client and client.handshake_done.wait(_TIMEOUT_SECONDS):
             return client.connection
         self._clients.pop(connection_id, None)
         return None
@@ -89,14 +95,14 @@ class Sockets:
         if not 200 <= status < 300:
             return connection.respond(status, "")
         # A tab that has stopped reading must not hold up the function that posts to it.
-        patience = struct.pack("ll", _PATIENCE_SECONDS, 0)
-        connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, patience)
+        timeout = struct.pack("ll", _TIMEOUT_SECONDS, 0)
+        connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeout)
         self._clients[_id_of(connection)] = _Client(connection)
         return None
 
     def _listen(self, connection: ServerConnection) -> None:
         if client := self._clients.get(_id_of(connection)):
-            client.greeted.set()
+            client.handshake_done.set()
             with suppress(ConnectionClosed):
                 for _ in connection:
                     pass
@@ -123,11 +129,11 @@ class Sockets:
 
 
 def _id_of(connection: ServerConnection) -> str:
-    """Shaped like API Gateway's, whose closing = has to survive being put in a URL."""
+    """Returns an id shaped like API Gateway's, whose closing = has to survive being put in a URL."""
     return base64.urlsafe_b64encode(connection.id.bytes[:11]).decode()
 
 
-def _cut(connection: ServerConnection) -> None:
-    """Without the closing handshake, which would wait for the client."""
+def _abort(connection: ServerConnection) -> None:
+    """Closes a connection without the closing handshake, which would wait for the client."""
     with suppress(OSError):
         connection.socket.shutdown(socket.SHUT_RDWR)

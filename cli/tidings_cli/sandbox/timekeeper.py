@@ -6,7 +6,11 @@ import time_machine
 
 
 class Timekeeper:
-    """With a start, time stands still until it is moved. Without, it runs, and can be moved too."""
+    """Moves the process's clock.
+
+    Given a start, time stands still until it is moved. With no start, time runs as usual, and can be moved
+    too.
+    """
 
     def __init__(self, start: datetime | None) -> None:
         self._runs = start is None
@@ -16,8 +20,8 @@ class Timekeeper:
             self.move_to(start)
 
     def move_to(self, instant: datetime) -> None:
-        # A timestamp, since a datetime would also change the process's time zone; and a little
-        # past it, so that a float's rounding cannot leave the clock in the millisecond before.
+        # A timestamp is used because a datetime would also change the process's time zone. It is set a little
+        # late, so that a float's rounding cannot leave the clock in the millisecond before.
         seconds = instant.timestamp() + 0.0001
         if self._traveller:
             self._traveller.move_to(seconds)
