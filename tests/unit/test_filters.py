@@ -7,7 +7,7 @@ from babel import Locale, localedata
 from tidings.catalog.templating import engine
 from tidings.catalog.templating.budget import Refusal
 from tidings.catalog.templating.engine import Place
-from tidings.catalog.templating.filters import Reader
+from tidings.catalog.templating.filter_values import Reader
 from tidings.domain import locales
 
 AT = "2027-03-01T20:30:00Z"
@@ -132,7 +132,8 @@ def test_a_refusal_names_the_filter_and_the_cause_but_no_value(expression, value
 def test_babel_loads_with_the_first_filter_and_not_before():
     program = """
 import sys
-from tidings.catalog import engine, render
+from tidings.catalog import render
+from tidings.catalog.templating import engine
 for source in ("{{ 1 }} {{ 5 | number if false }}", "{{ 5 | number }}"):
     engine.render(source, engine.Place.TEXT, {})
     print("babel" in sys.modules)

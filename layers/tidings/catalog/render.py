@@ -16,7 +16,7 @@ from tidings.catalog.tables import LINE, DigestLine
 from tidings.catalog.templating import engine
 from tidings.catalog.templating.budget import Refusal
 from tidings.catalog.templating.engine import Place
-from tidings.catalog.templating.filters import Reader
+from tidings.catalog.templating.filter_values import Reader
 from tidings.channels import CHANNELS
 from tidings.channels.base import Content, RenderError, Template
 from tidings.domain import digests, locales
@@ -148,7 +148,8 @@ class Rendering:
         written = (tag for (tag, _), each in self._type.templates.items() if each is template)
         language = next(written, self._type.default_language)
         fill = copy(self)
-        fill._reader = replace(self._reader, text_language=language, plain=channel == "sms")
+        plain = channel != LINE and CHANNELS[channel].needs_plain_characters
+        fill._reader = replace(self._reader, text_language=language, plain=plain)
         fill.names = {**self.names, "tidings": {**self.names["tidings"], **_script(language)}}
         return fill
 

@@ -18,6 +18,7 @@ SILENT_CHANNELS = frozenset(name for name, channel in CHANNELS.items() if channe
 
 
 def channel_name(name: str) -> str:
+    """Returns the name if a channel has it, and raises ValueError if none does."""
     if name not in CHANNELS:
         raise ValueError(f"unknown channel; {likely_fix(name, CHANNELS)}")
     return name
