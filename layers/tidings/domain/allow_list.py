@@ -8,7 +8,7 @@ ANYONE, _USER = "*", "user:"
 
 
 def pattern(text: str) -> str:
-    """One spelling of it; else ValueError."""
+    """The pattern in its one standard spelling. Raises ValueError if it is none."""
     text = text.strip()
     if text == ANYONE or re.fullmatch(rf"{_USER}[!-~]+", text):
         return text
@@ -20,7 +20,7 @@ def pattern(text: str) -> str:
 
 
 def admits_address(patterns: Sequence[str], address: str) -> bool:
-    """An email address or a phone number. `+1*` must not let in `+1@example.com`."""
+    """True if a pattern matches this email address or phone number. `+1*` never matches `+1@example.com`."""
     alike = (p for p in patterns if p == ANYONE or (("@" in p) == ("@" in address) and not _is_user(p)))
     return any(_matches(each, address.lower()) for each in alike)
 

@@ -1,6 +1,6 @@
 """What receipts do to the record.
 
-A delivery keeps the set of what it has heard, and its status follows from that set. So receipts
+A delivery keeps the set of its receipts, and its status follows from that set. So receipts
 that come early, late, twice or out of order all lead to the same end.
 """
 
@@ -14,7 +14,7 @@ from tidings.domain.statuses import Reason, Status, is_final
 SEEN = frozenset({Signal.SEEN, Signal.OPENED, Signal.CLICKED})
 ARRIVED = SEEN | {Signal.DELIVERED}
 IN_HISTORY = SEEN | {Signal.COMPLAINED}
-# Where one attempt has several, the first of these speaks for it.
+# If one attempt has several of these, the one that is listed first gives its status.
 _FAILURES = {
     Signal.STOPPED: (Status.SUPPRESSED, Reason.OPTED_OUT),
     Signal.UNREACHABLE: (Status.FAILED, Reason.BOUNCED),
@@ -22,7 +22,7 @@ _FAILURES = {
     Signal.FAILED: (Status.FAILED, Reason.REJECTED),
 }
 _DEAD_DEVICE = DeliveryState(Status.FAILED, Reason.DEAD_ADDRESS, "reported by a receipt")
-_MAX_HEARD = 60
+_MOST_RECEIPTS = 60
 
 
 def latest_attempt(delivery: Delivery) -> int:
@@ -39,18 +39,18 @@ def with_receipt(
 ) -> Notification | None:
     """The record with this receipt in its set, or None if it tells nothing new."""
     delivery = record.delivery(receipt.channel)
-    if delivery is None or len(delivery.receipts) >= _MAX_HEARD:
+    if delivery is None or len(delivery.receipts) >= _MOST_RECEIPTS:
         return None
     attempt = latest_attempt(delivery) if receipt.attempt is None else receipt.attempt
-    heard = StoredReceipt(receipt.signal, attempt, device_id, receipt.detail)
+    new = StoredReceipt(receipt.signal, attempt, device_id, receipt.detail)
     made = delivery.attempts + (delivery.status is Status.SENDING)
-    if heard in delivery.receipts or attempt > made or not (attempt or receipt.signal in IN_HISTORY):
+    if new in delivery.receipts or attempt > made or not (attempt or receipt.signal in IN_HISTORY):
         return None
     if receipt.signal is Signal.SENT and attempt == delivery.sent_attempt:
         return None
 
     known = {each.signal for each in delivery.receipts}
-    delivery = replace(delivery, receipts=(*delivery.receipts, heard))
+    delivery = replace(delivery, receipts=(*delivery.receipts, new))
     if receipt.message_id and not delivery.sent_at and receipt.signal in (Signal.SENT, Signal.DELIVERED):
         provider = receipt.provider or delivery.provider
         delivery = replace(delivery, provider=provider, provider_message_id=receipt.message_id)
@@ -65,7 +65,10 @@ def with_receipt(
 
 
 def reconcile(record: Notification, now: datetime) -> Notification:
-    """Each delivery as its receipts have it. One that a worker holds waits for that worker's word."""
+    """The record with each delivery's status worked out from its receipts.
+
+    A delivery that a worker holds is left alone until that worker has stored its outcome.
+    """
     for delivery in record.deliveries:
         if not delivery.receipts or delivery.status is Status.SENDING:
             continue
@@ -83,23 +86,24 @@ def reconcile(record: Notification, now: datetime) -> Notification:
 
 
 def _shown_by_receipts(delivery: Delivery) -> tuple[DeliveryState, int] | None:
-    heard = [each for each in delivery.receipts if each.attempt]
-    if bounce := next((each for each in heard if each.signal is Signal.BOUNCED), None):
+    """The state that the receipts prove, with the attempt that it belongs to. None if they prove nothing."""
+    receipts = [each for each in delivery.receipts if each.attempt]
+    if bounce := next((each for each in receipts if each.signal is Signal.BOUNCED), None):
         return DeliveryState(Status.FAILED, Reason.BOUNCED, bounce.detail), bounce.attempt
-    if arrival := next((each for each in heard if each.signal in ARRIVED), None):
+    if arrival := next((each for each in receipts if each.signal in ARRIVED), None):
         return DeliveryState(Status.DELIVERED), arrival.attempt
 
     reached = [state for state in delivery.devices.values() if state.status is Status.SENT]
     if delivery.sent_at and _DEAD_DEVICE in delivery.devices.values() and not reached:
         return _DEAD_DEVICE, delivery.sent_attempt
-    # A failure that names no device cannot speak for several.
+    # A failure that names no device says nothing of a push that reached several.
     failures = {
         each.attempt: DeliveryState(*meaning, each.detail)
         for signal, meaning in reversed(_FAILURES.items())
-        for each in heard
+        for each in receipts
         if each.signal is signal and len(reached) <= 1
     }
-    taken = {delivery.sent_attempt, *(each.attempt for each in heard if each.signal is Signal.SENT)} - {0}
+    taken = {delivery.sent_attempt, *(each.attempt for each in receipts if each.signal is Signal.SENT)} - {0}
     if state := taken - failures.keys():
         return DeliveryState(Status.SENT), min(state)
     if not taken and delivery.is_final and delivery.state.reason is Reason.OUTCOME_UNKNOWN:

@@ -21,9 +21,9 @@ _MEANING: dict[Verdict, tuple[Status, Reason | None]] = {
     Verdict.NO_PROVIDER: (Status.FAILED, Reason.NO_PROVIDER),
     Verdict.OPTED_OUT: (Status.SUPPRESSED, Reason.OPTED_OUT),
 }
-_GONE = DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
-# When no device was reached, the failure that an operator can act on speaks for the delivery.
-_MOST_TELLING = (Reason.RETRIES_EXHAUSTED, Reason.OUTCOME_UNKNOWN, Reason.REJECTED, Reason.DEAD_ADDRESS)
+_DEVICE_GONE = DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
+# If no device was reached, the delivery shows the first of these: the one that an operator can best act on.
+_REASONS_BY_RANK = (Reason.RETRIES_EXHAUSTED, Reason.OUTCOME_UNKNOWN, Reason.REJECTED, Reason.DEAD_ADDRESS)
 
 
 def after_attempt(
@@ -36,19 +36,20 @@ def after_attempt(
     resends: bool | None = None,
     uncounted_wait: timedelta = timedelta(seconds=1),
 ) -> Notification:
-    """Record an attempt. `wait` is the backoff before the next one; None if this was the last.
+    """The record after an attempt, with one result for each target.
 
-    `resends` is the type's choice for an unknown outcome.
+    `wait` is the backoff before the next attempt, or None if this was the last. `uncounted_wait` applies
+    instead to a failure that does not count. `resends` is the type's choice for an unknown outcome.
     """
     resends = record.priority is not Priority.BULK if resends is None else resends
     may_resend = resends and not delivery.resent
     states = [_state(r.outcome, may_resend, last=wait is None and not r.uncounted) for r in results]
-    delivery = _tallied(delivery, results, states, now)
+    delivery = _with_results(delivery, results, states, now)
 
     again = [pair for pair in zip(results, states, strict=True) if pair[1].status is Status.RETRYING]
     if not again:
         ends = [*states, *(s for s in delivery.devices.values() if is_final(s.status))]
-        end = next((s for reason in _MOST_TELLING for s in ends if s.reason is reason), states[0])
+        end = next((s for reason in _REASONS_BY_RANK for s in ends if s.reason is reason), states[0])
         return end_delivery(record, delivery, end, now, attempt=delivery.attempts)
 
     backoffs: dict[str, datetime] = {}
@@ -68,7 +69,7 @@ def after_attempt(
         due_at = max(due_at, retry_at)
     unknown = [state for _, state in again if state.reason is Reason.OUTCOME_UNKNOWN]
     delivery = replace(
-        _until(record, delivery, due_at, now),
+        _due_again(record, delivery, due_at, now),
         state=unknown[0] if unknown else again[0][1],
         resent=delivery.resent or bool(unknown),
         uncounted=delivery.uncounted + all(result.uncounted for result, _ in again),
@@ -80,14 +81,13 @@ def after_attempt(
 
 
 def postpone(record: Notification, delivery: Delivery, wait: Wait, now: datetime) -> Notification:
-    """Give up a claim because the delivery may not go yet. Waiting spends no attempt."""
+    """The record with the claim given up, because the delivery may not go yet. That spends no attempt."""
     status = Status.SCHEDULED if wait.scheduled else Status.RETRYING if delivery.attempts else Status.ACCEPTED
     state = DeliveryState(status, wait.reason, wait.detail)
-    if (
-        wait.scheduled and not record.was_attempted
-    ):  # it counts against the limits of the day on which it goes
+    if wait.scheduled and not record.was_attempted:
+        # It is counted against the limits again on the day on which it goes.
         record = replace(record, limit_keys=())
-    delivery = replace(_until(record, delivery, wait.until, now), state=state, recoveries=0)
+    delivery = replace(_due_again(record, delivery, wait.until, now), state=state, recoveries=0)
     if wait.gate:
         delivery = replace(delivery, gate=wait.gate, due_at=now, ticket=None)
     record = record.with_delivery(delivery)
@@ -100,7 +100,7 @@ def postpone(record: Notification, delivery: Delivery, wait: Wait, now: datetime
 def end_delivery(
     record: Notification, delivery: Delivery, end: DeliveryState, now: datetime, *, attempt: int | None = None
 ) -> Notification:
-    """End a delivery. One that has reached any device counts as sent, whatever stops the rest."""
+    """The record with the delivery ended. A push that reached any device is sent, whatever `end` is."""
     delivery = replace(
         delivery,
         state=DeliveryState(Status.SENT) if delivery.sent_at else end,
@@ -119,13 +119,13 @@ def end_delivery(
 
 
 def release_claim(record: Notification, delivery: Delivery, due_at: datetime) -> Notification:
-    """Give up a claim under which no provider was called. It spends no attempt."""
+    """The record with a claim given up before any provider was called. That spends no attempt."""
     state = replace(delivery.state, status=Status.RETRYING if delivery.attempts else Status.ACCEPTED)
     return record.with_delivery(replace(delivery, state=state, due_at=due_at, token=None, lease_until=None))
 
 
-def _until(record: Notification, delivery: Delivery, due_at: datetime, now: datetime) -> Delivery:
-    """Unclaimed and due then, or at the deadline. A long wait holds no queue message."""
+def _due_again(record: Notification, delivery: Delivery, due_at: datetime, now: datetime) -> Delivery:
+    """The delivery unclaimed, and due then or at its deadline. A long wait gives up its queue message."""
     due_at = max(now, min(due_at, record.expires_at))
     ticket = delivery.ticket if due_at - now <= LOOKAHEAD else None
     return replace(delivery, due_at=due_at, ticket=ticket, token=None, lease_until=None, gate=None)
@@ -140,12 +140,14 @@ def _state(outcome: Outcome, may_resend: bool, *, last: bool) -> DeliveryState:
     return DeliveryState(status, reason, outcome.detail)
 
 
-def _tallied(
+def _with_results(
     delivery: Delivery, results: Sequence[Result], states: Sequence[DeliveryState], now: datetime
 ) -> Delivery:
     devices = {r.device_id: s for r, s in zip(results, states, strict=True) if r.device_id}
-    # A device that was to be retried and is not among the results has left its user.
-    gone = {key: _GONE for key, state in delivery.devices.items() if devices and not is_final(state.status)}
+    # A device that was to be retried and has no result has been removed from the user since.
+    gone = {
+        key: _DEVICE_GONE for key, state in delivery.devices.items() if devices and not is_final(state.status)
+    }
     devices = {**delivery.devices, **gone, **devices}
     delivery = replace(delivery, attempts=delivery.attempts + 1, recoveries=0, devices=devices)
     if delivery.sent_at:

@@ -8,7 +8,7 @@ from tidings.domain.outcomes import Outcome, Verdict
 from tidings.domain.statuses import Reason
 
 FAILURES_TO_OPEN = 5
-# For an urgent delivery that has no other provider to go to.
+# How often an urgent delivery probes when it has no other provider to go to.
 EAGER_PROBE_GAP = timedelta(seconds=15)
 _PROBE_GAPS = timedelta(seconds=30), timedelta(minutes=5)
 
@@ -19,14 +19,17 @@ class Breaker:
     probed_at: datetime | None = None
     cause: Reason = Reason.PROVIDER_UNAVAILABLE
     paused_until: datetime | None = None  # at the provider's own request
-    suspect: str | None = None  # the one notification that opened it, until another has been tried
+    suspect: str | None = None  # the one notification whose failures opened it; any other may probe at once
 
     def may_probe(self, notification_id: str, by: datetime, *, eager: bool) -> bool:
         probe_at = self.next_probe(eager=eager)
         return probe_at is None or probe_at <= by or self.suspect not in (None, notification_id)
 
     def next_probe(self, *, eager: bool = False) -> datetime | None:
-        """None while closed. Probes thin out as an outage goes on, since each may cost a message its time."""
+        """When a call may next test the provider. None while the breaker is closed.
+
+        Probes grow rarer as an outage goes on, since each one may delay a message.
+        """
         if self.opened_at is None:
             return None
         last, (least, most) = self.probed_at or self.opened_at, _PROBE_GAPS
@@ -34,11 +37,16 @@ class Breaker:
 
 
 def is_provider_failure(outcome: Outcome) -> bool:
+    """True if the outcome points at the provider, and not at one message or address."""
     return not outcome.local and outcome.verdict in (Verdict.RETRY, Verdict.UNKNOWN, Verdict.MISCONFIGURED)
 
 
 def is_outage(failed_in_a_row: Sequence[str], *, alone_will_do: bool) -> bool:
-    """By the ids of the notifications that failed. One that fails again and again may itself be the cause."""
+    """True if these notifications' failures, which came in a row, should open the breaker.
+
+    One notification that fails again and again may itself be the cause, so it takes two unless
+    `alone_will_do`.
+    """
     return len(failed_in_a_row) >= FAILURES_TO_OPEN and (alone_will_do or len(set(failed_in_a_row)) > 1)
 
 
@@ -51,6 +59,7 @@ def after_call(
     outage: bool,
     suspect: str | None = None,
 ) -> Breaker:
+    """The breaker after a call with this outcome. `outage` is what `is_outage` said."""
     if outcome.local:
         return breaker
     if outcome.verdict is Verdict.MISCONFIGURED:
@@ -59,7 +68,7 @@ def after_call(
         return (
             replace(breaker, opened_at=now, suspect=suspect) if outage and not breaker.opened_at else breaker
         )
-    # Only a probe closes it: any other call left before it opened.
+    # Only a probe closes the breaker: any other call that succeeds was made before it opened.
     breaker = Breaker(paused_until=breaker.paused_until) if probe else breaker
     if outcome.verdict is Verdict.THROTTLED and outcome.retry_after:
         return replace(breaker, paused_until=max(now + outcome.retry_after, breaker.paused_until or now))

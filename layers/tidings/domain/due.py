@@ -9,16 +9,18 @@ from tidings.domain.statuses import WAITING, Status
 
 # Ticks can be 119 s apart, so the tick hands this much of the future to the queues as delays.
 LOOKAHEAD = timedelta(minutes=3)
-# How long after its due time a delivery may still be on its way without raising a doubt.
+# How long after its due time a delivery may still be on its way before it counts as overdue.
 GRACE = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
 class Wakeup:
-    """A timer has work to do at `at`. A watch only doubts, from `at` on, that its lanes hold a message.
+    """A record's one place in the due index. It is one of three kinds.
 
-    They are kept apart so that a backlog of millions of watches never stands in front of a timer.
-    What is behind a gate, such as an open breaker, costs nothing until that opens or `at`, its deadline.
+    A timer has work to do at `at`. A watch is for deliveries that should be on a queue: from `at` on, their
+    message may be lost. Watches are kept apart, so that a backlog of millions never stands in front of a
+    timer. A record behind a gate, such as an open breaker, costs nothing until that opens or until `at`,
+    its deadline.
     """
 
     at: datetime
@@ -27,6 +29,7 @@ class Wakeup:
 
 
 def is_parked(delivery: Delivery) -> bool:
+    """True if the delivery waits with no queue message, so that the tick must send one."""
     return delivery.status in WAITING and delivery.ticket is None
 
 
@@ -38,7 +41,7 @@ def overdue_from(delivery: Delivery) -> datetime | None:
 
 
 def effects_due_at(record: Notification) -> datetime | None:
-    """When the tick takes over the effects that a worker owes and may have died with."""
+    """When the tick takes over the record's pending effects, in case whoever changed it has died."""
     since = [event.at for event in record.pending_events]
     if record.pending_dead_letters or record.pending_wake:
         since.append(record.history[-1].at)
@@ -46,10 +49,11 @@ def effects_due_at(record: Notification) -> datetime | None:
 
 
 def next_wakeup(record: Notification, now: datetime) -> Wakeup | None:
+    """When and why the tick must next look at the record. None if there is nothing left to do."""
     parked = [delivery for delivery in record.deliveries if is_parked(delivery)]
     gates = {delivery.gate for delivery in parked if delivery.gate}
     timers = [delivery.due_at for delivery in parked if delivery.due_at and not delivery.gate]
-    # Nothing is enqueued for a member of a bundle, so the tick need not see it coming.
+    # A buffered delivery gets no queue message, so the tick need not see it coming.
     timers += [d.due_at + LOOKAHEAD for d in record.deliveries if d.status is Status.BUFFERED and d.due_at]
     if effects_at := effects_due_at(record):
         timers.append(effects_at)

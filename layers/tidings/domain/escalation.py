@@ -51,6 +51,7 @@ def time_escalations(record: Notification, now: datetime, silent: Collection[str
 def _timed(
     record: Notification, delivery: Delivery, step: Step, before: Sequence[Delivery], now: datetime
 ) -> Notification:
+    """The record with the step's due time worked out from the deliveries just before it."""
     if delivery.state != DeliveryState(Status.SCHEDULED):  # its time has come already
         return record
 
@@ -77,6 +78,7 @@ def _was_waived(record: Notification, delivery: Delivery) -> bool:
 
 
 def _is_in_trouble(delivery: Delivery) -> bool:
+    """True if the delivery waits because of its provider: a retry, a rate or an outage."""
     waits = delivery.status in (Status.ACCEPTED, Status.RETRYING)
     return waits and delivery.state.reason not in (None, Reason.PAUSED)
 
@@ -88,7 +90,7 @@ def _ended_unsent(delivery: Delivery) -> bool:
 def _satisfied_on(record: Notification, step: Step, silent: Collection[str]) -> str | None:
     """The channel on which the person was reached as well as the step asks, if there is one."""
     for delivery in record.deliveries:
-        signals = {heard.signal for heard in delivery.receipts}
+        signals = {each.signal for each in delivery.receipts}
         arrived = (
             Signal.DELIVERED in signals and Signal.BOUNCED not in signals and delivery.channel not in silent
         )

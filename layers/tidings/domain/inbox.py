@@ -22,7 +22,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True)
 class InboxItem:
     id: str  # its position, so ids sort by time
-    source: str  # what it came of, which can make one item in an inbox and no more
+    source: str  # the id of what caused it; an inbox takes one item from each source
     kind: Kind
     title: str | None = None
     body: str | None = None

@@ -57,7 +57,7 @@ def check_storable(value: Json, at: Location = ()) -> None:
 
 
 def within_limits(value: dict[str, Json]) -> dict[str, Json]:
-    """Parameters and user data are bounded, since every write pays for the whole item."""
+    """Returns the value, or raises ValueError if it is too deep or large: every write pays for all of it."""
     if depth(value) > MAX_DEPTH:
         raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
     if (size := len(compact(value).encode())) > MAX_BYTES:
@@ -66,7 +66,7 @@ def within_limits(value: dict[str, Json]) -> dict[str, Json]:
 
 
 def depth(value: Json) -> int:
-    """Level by level, since the value may be too deep for recursion."""
+    """How deeply the value is nested. Counted level by level, since it may be too deep for recursion."""
     levels, values = 0, [value]
     while nests := [each for each in values if isinstance(each, dict | list)]:
         levels += 1

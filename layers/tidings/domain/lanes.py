@@ -29,10 +29,10 @@ class Lane:
 
 @dataclass(frozen=True)
 class Job:
-    """Asks a lane to work on one delivery.
+    """A queue message that asks a lane to work on one delivery.
 
-    Any job may claim a delivery that is due. Only the job whose ticket is on the record is kept
-    when it cannot, so surplus messages die out, yet one that was merely slow keeps its place.
+    Any job may claim a delivery that is due. If it cannot, it is kept only if its ticket is the one on the
+    record. So surplus messages die out, yet one that was merely slow keeps its place in the queue.
     """
 
     lane: Lane

@@ -20,7 +20,7 @@ class Hours:
         return Hours(self.end, self.start)
 
     def left_at(self, wall: datetime) -> timedelta | None:
-        """How long they last from this reading of the clock; None if it is outside them."""
+        """How long these hours still last at this wall-clock time. None if it is outside them."""
         start, end = (datetime.combine(wall.date(), each, wall.tzinfo) for each in (self.start, self.end))
         return (end - wall) % _DAY if (wall - start) % _DAY < (end - start) % _DAY else None
 
@@ -38,7 +38,10 @@ def next_allowed(now: datetime, closed: Sequence[Hours], zone: ZoneInfo) -> date
 
 
 def instant_of(local: datetime, zone: ZoneInfo) -> datetime:
-    """A time that the clocks skip moves forward by the gap; one that they repeat means the first."""
+    """The instant of a local time.
+
+    A time that the clocks skip moves forward by the gap. One that they repeat means the first.
+    """
     return local.replace(tzinfo=zone, fold=0).astimezone(UTC)
 
 

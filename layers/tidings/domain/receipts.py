@@ -9,7 +9,7 @@ class Signal(StrEnum):
     DELIVERED = "delivered"
     FAILED = "failed"  # this attempt did not arrive; the address is fine
     SOFT_BOUNCED = "soft_bounced"  # refused by a mailbox that exists, such as a full one
-    UNREACHABLE = "unreachable"  # called passing, but a dead address gives it every time
+    UNREACHABLE = "unreachable"  # reported as temporary, though a dead address gives it every time
     BOUNCED = "bounced"  # the address is gone
     COMPLAINED = "complained"
     STOPPED = "stopped"  # the person told the provider to stop

@@ -15,19 +15,22 @@ CEILING = timedelta(hours=6)
 
 # For each deployed channel, the time up to which its lane has caught up; None if never measured.
 Progress = Mapping[str, datetime | None]
-# When one more delivery may come out from behind this gate; None if it must stay.
+# Given a gate: when this delivery may leave it, or None if it must stay.
 Admit = Callable[[str], datetime | None]
 
 
 def presumed_lost(channel: str, since: datetime, progress: Progress, now: datetime) -> bool:
-    """A message that is overdue may just be in a backlog. It is lost once its lane has passed it."""
+    """True if a message that has been overdue since then is lost, and not merely in a backlog.
+
+    It is lost once a marker that was sent after that time has come through its lane.
+    """
     return channel not in progress or _passed(channel, since, progress) or now - since >= CEILING
 
 
 def release_and_recover(
     record: Notification, progress: Progress, ticket: str, now: datetime, admit: Admit = lambda gate: None
 ) -> tuple[Notification, set[str]]:
-    """The record with `ticket` on each delivery to enqueue, and the channels that need a marker first."""
+    """The record with `ticket` on each delivery to enqueue, and the channels whose lane needs a marker."""
     need_marker: set[str] = set()
     for delivery in record.deliveries:
         since = overdue_from(delivery)
@@ -67,6 +70,7 @@ def _passed(channel: str, since: datetime, progress: Progress) -> bool:
 def _end(
     record: Notification, delivery: Delivery, progress: Progress, fruitless: bool, now: datetime
 ) -> DeliveryState | None:
+    """How the delivery ends instead of being queued again, or None if it should be queued."""
     if delivery.channel not in progress:
         end = DeliveryState(Status.FAILED, Reason.NO_PROVIDER, "the channel is no longer deployed")
     elif now >= record.expires_at:

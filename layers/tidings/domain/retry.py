@@ -30,7 +30,7 @@ def exponential_backoff(attempt: int, rule: RetryRule) -> timedelta:
 
 
 def wait_after(attempt: int, rule: RetryRule, policy: RetryPolicy) -> timedelta | None:
-    """The policy's wait in the whole seconds that SQS counts in. No policy lifts the type's cap."""
+    """The policy's wait in whole seconds, as SQS counts them. None after the type's last attempt."""
     wait = policy(attempt, rule) if attempt < rule.attempts else None
     return None if wait is None else timedelta(seconds=max(1, round(wait.total_seconds())))
 

@@ -18,7 +18,7 @@ def signed(values: Sequence[Json], purpose: str, key: bytes) -> str:
 
 
 def opened(token: str, purpose: str, key: bytes) -> list[Json] | None:
-    """None unless we made this very token."""
+    """The values in a token, or None unless we signed this very token for this purpose."""
     match token.split("."):
         case [name, payload, signature] if name == _KEY_NAME and token.isascii():
             if hmac.compare_digest(signature, keyed_hash(key, purpose, payload)):

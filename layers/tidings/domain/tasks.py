@@ -8,7 +8,7 @@ from tidings.domain.json_values import JsonObject
 from tidings.domain.lanes import Priority
 
 # A task's message that has not led to a run by then is sent again.
-_PATIENCE = timedelta(minutes=5)
+_RESEND_AFTER = timedelta(minutes=5)
 TASK_PRIORITIES = (Priority.NORMAL, Priority.BULK)
 
 
@@ -35,5 +35,5 @@ class Task:
     def wakeup_at(self, now: datetime) -> datetime:
         """When the tick must next put it on its queue."""
         if self.queued_at:
-            return max(self.queued_at, self.due_at or self.queued_at) + _PATIENCE
+            return max(self.queued_at, self.due_at or self.queued_at) + _RESEND_AFTER
         return self.lease_until or (self.due_at or now) - LOOKAHEAD

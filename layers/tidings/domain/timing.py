@@ -19,7 +19,7 @@ _NEVER = timedelta(days=3650)  # longer than any deadline
 
 @dataclass(frozen=True)
 class Timing:
-    """A type's rules, and the zone for users who have none."""
+    """The hours that a type keeps, with the zone for users who have none."""
 
     quiet: Literal["hold", "drop", "ignore"]
     window: Hours | None
@@ -28,13 +28,14 @@ class Timing:
     silent: frozenset[str] = frozenset()  # the channels that no hours apply to
 
     def on(self, *channels: str) -> "Timing":
+        """The timing on these channels. If all of them are silent, no hours apply."""
         return replace(self, quiet="ignore", window=None) if self.silent.issuperset(channels) else self
 
     def zone(self, profile: Profile) -> ZoneInfo:
         return ZoneInfo(profile.time_zone or self.default_zone)
 
     def hold(self, profile: Profile, at: datetime) -> Wait | None:
-        """Until when it must wait, if it is due `at`."""
+        """Until when a delivery that is due `at` must wait, or None if it need not."""
         quiet = profile.preferences.quiet_hours if self.quiet == "hold" else None
         closed = [hours for hours in (quiet, self.window and self.window.outside()) if hours]
         if not closed or (until := next_allowed(at, closed, zone := self.zone(profile))) == at:
@@ -63,7 +64,7 @@ ANY_TIME = Timing("ignore", None, "UTC")
 
 
 def follows_the_users_clock(record: Notification) -> bool:
-    """Whether a change of zone or hours can move it."""
+    """True if a change of the user's zone or quiet hours can move one of the record's deliveries."""
     buffered = record.send_at_local is not None and any(
         d.status is Status.BUFFERED for d in record.deliveries
     )
@@ -73,7 +74,7 @@ def follows_the_users_clock(record: Notification) -> bool:
 def retime(
     record: Notification, timing: Timing, lifetime: timedelta, profile: Profile, now: datetime
 ) -> Notification:
-    """The record with what is waiting timed by the user's zone and hours as they are now."""
+    """The record with its waiting deliveries moved to suit the user's zone and hours as they are now."""
     if record.send_at_local and record.send_at and record.send_at > now:
         send_at = max(now, instant_of(record.send_at_local, timing.zone(profile)))
         shift = send_at - record.send_at
@@ -92,7 +93,7 @@ def retime(
         )
         if due_at == delivery.due_at or max(due_at, delivery.due_at or now) <= now:
             continue
-        # A step keeps its reason, which is the sign that its own time has come.
+        # An escalation step keeps its reason, since having one shows that its own delay is over.
         state = delivery.state if delivery.step and state.reason is None else state
         record = record.with_delivery(replace(delivery, state=state, due_at=due_at, ticket=None))
         record = record.with_event(
@@ -104,7 +105,10 @@ def retime(
 def schedule(
     timing: Timing, profile: Profile, at: datetime, expires_at: datetime
 ) -> tuple[DeliveryState, datetime]:
-    """One that would wait past its deadline waits until then, since the hours may yet change."""
+    """The state and due time of a delivery that is meant for `at`.
+
+    One that is held past its deadline waits until the deadline, since the user's hours may yet change.
+    """
     hold = timing.hold(profile, at)
     state = (
         DeliveryState(Status.SCHEDULED, hold.reason, hold.detail) if hold else DeliveryState(Status.SCHEDULED)

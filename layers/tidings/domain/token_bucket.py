@@ -1,4 +1,4 @@
-"""A token bucket with a share kept for urgent work, and a line for those who find it empty."""
+"""A token bucket with a share kept for urgent work, and retry times for those who find it empty."""
 
 import math
 from collections.abc import Mapping
@@ -15,14 +15,14 @@ _ROUNDING = 1e-6
 class Bucket:
     tokens: float
     at: datetime
-    lines: Mapping[str, datetime] = field(default_factory=dict)  # by priority: when its next place is
+    lines: Mapping[str, datetime] = field(default_factory=dict)  # by priority: the next free retry time
 
 
 @dataclass(frozen=True)
 class Rate:
     per_second: float
-    shared: bool = True  # between priorities
-    # How long an instance may keep tokens. Longer saves writes, and lets what is kept add up to a burst.
+    shared: bool = True  # the priorities share it, so a part is kept from bulk
+    # How long an instance may keep tokens that it has taken. Longer saves writes, but allows larger bursts.
     lease: timedelta = timedelta(seconds=1)
     largest_block: int = 1000
 
@@ -35,7 +35,7 @@ class Rate:
         return max(1, math.floor(self.per_second * KEPT_FROM_BULK)) if self.shared else 0
 
     def pace(self, priority: Priority) -> float:
-        """What this priority can count on in a second, when its sends wake on whole seconds."""
+        """How many tokens a second this priority can count on, given that its sends wake on whole seconds."""
         return min(self.per_second, math.floor(self.capacity - self.floor(priority) + _ROUNDING))
 
     def floor(self, priority: Priority) -> float:
@@ -48,7 +48,7 @@ class Rate:
 def draw(
     bucket: Bucket | None, rate: Rate, priority: Priority, wanted: int, now: datetime
 ) -> tuple[Bucket, int]:
-    """Up to `wanted` tokens, and the bucket without them."""
+    """Take up to `wanted` tokens. Returns the bucket without them, and how many they are."""
     bucket = bucket or Bucket(rate.capacity, now)
     at = max(now, bucket.at)  # another function's clock may be ahead
     level = min(rate.capacity, bucket.tokens + (at - bucket.at).total_seconds() * rate.per_second)
@@ -62,9 +62,9 @@ def next_token_at(bucket: Bucket, rate: Rate, priority: Priority) -> datetime:
 
 
 def line_up(bucket: Bucket, rate: Rate, priority: Priority, count: int) -> tuple[Bucket, list[datetime]]:
-    """When each of `count` latecomers should ask again, so that a backlog waits once and not in circles.
+    """A retry time for each of `count` callers who got no token, so that each of them waits only once.
 
-    A place is no token: after an outage they would all be spent at once.
+    A retry time reserves no token: after an outage, reserved tokens would all be spent at once.
     """
     pace = rate.pace(priority)
     first = max(next_token_at(bucket, rate, priority), bucket.lines.get(priority, bucket.at))

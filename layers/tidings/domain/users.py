@@ -41,7 +41,7 @@ class Profile:
     time_zone: str | None = None
     data: JsonObject = field(default_factory=dict)
     preferences: Preferences = Preferences()
-    # Tells them from whoever has their id after an erasure. None if the profile is not stored.
+    # Tells this person from whoever has their id after an erasure. None if the profile is not stored.
     generation: str | None = None
     created_at: datetime | None = None
     actions: Mapping[str, bool] = field(default_factory=dict)  # their subscription config
@@ -78,7 +78,7 @@ class Target:
 
 
 def differing(one: Profile, other: Profile) -> list[str]:
-    """Which of DATED_FIELDS. `data` is compared as text, since Python holds that 1 == True."""
+    """The DATED_FIELDS in which two profiles differ. `data` is compared as text, since 1 == True."""
 
     def value(profile: Profile, name: str) -> object:
         return canonical(profile.data) if name == "data" else getattr(profile, name)

@@ -22,7 +22,7 @@ def minute_of(now: datetime) -> datetime:
 
 
 def counted(volume: Volume | None, more: int, now: datetime) -> Volume:
-    """`alerted_at` becomes `now` if this is a jump."""
+    """The volume with `more` added. Its `alerted_at` is `now` if that makes a jump."""
     volume = volume or Volume(minute_of(now))
     calm = volume.alerted_at is None or now - volume.alerted_at >= _BETWEEN_ALERTS
     if minute_of(now) > volume.minute:

@@ -8,6 +8,7 @@ from tidings.pipeline import effects
 
 
 def cancel(deployment: Deployment, record: Notification) -> Notification:
+    """Cancel the deliveries that have not gone. One that a worker is sending may still arrive."""
     changed = deployment.notifications.change(
         record, lambda old: None if old.cancelled or old.is_final else replace(old, cancelled=True)
     )

@@ -28,10 +28,10 @@ _ABOUT_THE_ADDRESS = {*_CAUSES, Signal.STARTED, Signal.UNREACHABLE, Signal.DELIV
 
 
 def record_receipt(deployment: Deployment, receipt: Receipt) -> Notification | None:
-    """Safe to repeat. None if it names no notification that is kept: a receipt never creates one."""
+    """Apply a receipt. Safe to repeat. Returns its notification, or None if that is not kept."""
     record = deployment.notifications.get(receipt.notification_id) if receipt.notification_id else None
     by_device = CHANNELS[receipt.channel].routed_by_target
-    if by_device and receipt.signal is Signal.BOUNCED:  # one device's answer, not the user's
+    if by_device and receipt.signal is Signal.BOUNCED:  # it is about one device, and not about the user
         receipt = replace(receipt, signal=Signal.TOKEN_INVALID if receipt.address else Signal.FAILED)
 
     device_id = None
@@ -41,14 +41,17 @@ def record_receipt(deployment: Deployment, receipt: Receipt) -> Notification | N
         # A token that was registered again after the send has been shown to work since.
         devices.remove(device_id, unless_seen_after=delivery.sent_at if delivery else None)
     if record:
-        record = _heard(deployment, record, receipt, device_id)
+        record = _save_receipt(deployment, record, receipt, device_id)
     if not by_device and receipt.signal in _ABOUT_THE_ADDRESS:
-        _mark_address(deployment, receipt, record)
+        _update_address(deployment, receipt, record)
     return record
 
 
 def record_event(deployment: Deployment, event: JsonObject) -> bool:
-    """Whether a provider could read it. Several of a kind share the queue, so it may be another's."""
+    """Apply the receipts in an event from an AWS sender. False if no provider can read it.
+
+    Several providers of one kind share the queue, and then it is not known whose the event is.
+    """
     providers = [deployment.provider(name) for name in deployment.config.used_providers]
     readings = [found for provider in providers if (found := provider.read_event(event)) is not None]
     for receipt in readings[0] if readings else ():
@@ -57,7 +60,7 @@ def record_event(deployment: Deployment, event: JsonObject) -> bool:
 
 
 def record_report(deployment: Deployment, record: Notification, signal: Signal, channel: str | None) -> None:
-    """An app's own report. Without a channel it is about the push, or else the first that went."""
+    """Apply an app's own report. Without a channel it is about the push, or else the first that went."""
     if channel is not None:
         check_channel(record, channel)
     ranked = sorted(
@@ -65,7 +68,7 @@ def record_report(deployment: Deployment, record: Notification, signal: Signal, 
         key=lambda d: (not apply_receipts.may_have_arrived(d), not CHANNELS[d.channel].routed_by_target),
     )
     attempt = None if apply_receipts.may_have_arrived(ranked[0]) else 0
-    _heard(deployment, record, Receipt(ranked[0].channel, signal, record.id, attempt), None)
+    _save_receipt(deployment, record, Receipt(ranked[0].channel, signal, record.id, attempt), None)
 
 
 def check_channel(record: Notification, channel: str) -> None:
@@ -74,24 +77,25 @@ def check_channel(record: Notification, channel: str) -> None:
         raise Invalid(Fault(("channel",), f"it was not sent on this channel; {fix}"), code="unknown_channel")
 
 
-def _heard(
+def _save_receipt(
     deployment: Deployment, record: Notification, receipt: Receipt, device_id: str | None
 ) -> Notification:
     changed = deployment.notifications.change(
         record, lambda fresh: apply_receipts.with_receipt(fresh, receipt, device_id, clock.now())
     )
-    letter = Selection(receipt.channel, notification_id=record.id)
-    if letter.of(record) and not letter.of(changed):  # its message must leave the dead-letter queue too
-        replay.start(deployment, letter, dismiss=True)
+    selection = Selection(receipt.channel, notification_id=record.id)
+    if selection.of(record) and not selection.of(changed):  # its message must leave the dead-letter queue too
+        replay.start(deployment, selection, dismiss=True)
     return effects.follow_up(deployment, changed)
 
 
-def _mark_address(deployment: Deployment, receipt: Receipt, record: Notification | None) -> None:
+def _update_address(deployment: Deployment, receipt: Receipt, record: Notification | None) -> None:
+    """Suppress the address, lift a STOP, or count a soft bounce, as the receipt calls for."""
     now, signal = clock.now(), receipt.signal
     delivery = record.delivery(receipt.channel) if record else None
     if (key := _address_key(deployment, receipt, record)) is None:
         return
-    # Nothing dates a vendor's callback, so an old START that is sent again must not undo a later STOP.
+    # A vendor's callback has no date, so each is taken once: a repeated START must not undo a later STOP.
     once = None
     if record is None and receipt.message_id and signal in (Signal.STOPPED, Signal.STARTED):
         once = keyed_hash(deployment.secrets.root_key(), "keyword", receipt.message_id)
@@ -110,9 +114,13 @@ def _mark_address(deployment: Deployment, receipt: Receipt, record: Notification
         if record is None or delivery is None:
             return state
         # An out-of-office reply can come as a soft bounce of a mail that was delivered.
-        if any(heard.signal in apply_receipts.ARRIVED for heard in delivery.receipts):
-            return state.reached(record.created_at)
-        return state.struck(record.id, record.created_at, now) if signal is Signal.UNREACHABLE else state
+        if any(each.signal in apply_receipts.ARRIVED for each in delivery.receipts):
+            return state.with_arrival(record.created_at)
+        return (
+            state.with_soft_bounce(record.id, record.created_at, now)
+            if signal is Signal.UNREACHABLE
+            else state
+        )
 
     suppressions.change(key, change)
     if once:
@@ -120,7 +128,7 @@ def _mark_address(deployment: Deployment, receipt: Receipt, record: Notification
 
 
 def _address_key(deployment: Deployment, receipt: Receipt, record: Notification | None) -> str | None:
-    """Where the message went, which need not be where the user is now."""
+    """The key of the address that the message went to, which need not be the user's address now."""
     if receipt.address:
         return address_key(deployment, receipt.channel, Target(receipt.address))
     delivery = record.delivery(receipt.channel) if record else None

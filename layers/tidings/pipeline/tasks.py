@@ -23,6 +23,8 @@ _MOST_HOPS = 8
 
 @dataclass
 class Run:
+    """One invocation's turn at a task."""
+
     deployment: Deployment
     task: Task
     time_left: Callable[[], timedelta]
@@ -31,7 +33,7 @@ class Run:
         return self.time_left() > _TIME_TO_FINISH
 
     def remember(self, state: JsonObject) -> None:
-        """Stored at once, for the next run, even if this one dies."""
+        """Store the task's state at once, so that the next run has it even if this one dies."""
         token = self.task.token
         self.deployment.tasks.change(
             self.task.id, lambda old: replace(old, state=state) if old and old.token == token else old
@@ -46,7 +48,7 @@ Step = Callable[[Run], datetime | None]
 def wake(deployment: Deployment, task: Task, at: datetime, *, by_tick: bool = False) -> None:
     """See that the task runs by `at`. If it exists it keeps its state; if it is running it runs again.
 
-    `by_tick` may be a minute late, but starts a new chain of invocations, as a long task needs.
+    With `by_tick` the tick queues it. That may be a minute late, but starts a new chain of invocations.
     """
     now, changed = clock.now(), False
 
@@ -63,7 +65,7 @@ def wake(deployment: Deployment, task: Task, at: datetime, *, by_tick: bool = Fa
 
 
 def queue_due(deployment: Deployment, task_id: str) -> Sequence[QueueMessage]:
-    """For the tick: note that the task is on its way, and give the message that will carry it."""
+    """For the tick: mark a task that is due as queued, and return the message to send for it."""
     now, ours = clock.now(), False
 
     def change(old: Task | None) -> Task | None:
@@ -82,6 +84,7 @@ def run(
     steps: Callable[[str], Step],
     time_left: Callable[[], timedelta],
 ) -> None:
+    """Claim the task, run one step of it, and store when it runs next. `hops` counts the chain so far."""
     token = ids.random_token()
 
     def claim(old: Task | None) -> Task | None:

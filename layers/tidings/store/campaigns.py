@@ -91,7 +91,7 @@ class Campaigns:
         return [(key.s3, key.pk.removeprefix(_PREFIX)) for key in keys]
 
 
-def note_chunk(campaign: Campaign, chunk: Chunk) -> None:
+def save_chunk(campaign: Campaign, chunk: Chunk) -> None:
     """Saves a chunk's counts. The write needs no condition, since only the chunk's own task makes it."""
     body, ttl = compact(astuple(chunk)), _kept_until(campaign)
     DocumentItem(f"CHUNKS#{campaign.id}", f"{chunk.start:09d}", stamp="-", body=body, ttl=ttl).save()

@@ -67,7 +67,7 @@ def step(run: Run) -> datetime | None:
         records = in_parallel(lambda record: cancel(deployment, record), records)
     chunk = _counted(campaign, start, records, skipped)
     if chunk != before:
-        store.note_chunk(campaign, chunk)
+        store.save_chunk(campaign, chunk)
         if campaign.completed_at or (chunk.final and campaign.size <= _FEW_CHUNKS * campaign.chunk_size):
             campaign_tasks.wake(deployment, campaign_tasks.TOTALS, campaign.id, now)
     return None if chunk.final else _next_count(campaign, start, records)

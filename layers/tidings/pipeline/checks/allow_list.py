@@ -10,6 +10,7 @@ from tidings.project.config import Config
 
 
 def not_allowed(config: Config, user: User, channel: str, target: Target) -> DeliveryState | None:
+    """How a delivery to this target ends if the deployment may not reach it; else None."""
     if config.allow_recipients is not None and not _is_listed(config.allow_recipients, user, channel, target):
         return DeliveryState(Status.SUPPRESSED, Reason.NOT_ALLOWED, "not in allow_recipients")
     countries = config.sms.allow_countries if CHANNELS[channel].routed_by_country else None
