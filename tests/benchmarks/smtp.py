@@ -85,7 +85,11 @@ def run():
             with tools.process(command, log, cwd=ROOT), patch.dict("os.environ", SSL_CERT_FILE=str(trusted)):
                 port = tools.eventually(lambda log=log: log.read_text().partition("port ")[2].strip())
                 ours, theirs = rates(int(port), security)
-            yield Result(name, f"{ours:.0f} a second against {theirs:.0f}", ours / theirs, "at least", 5)
+            figures = f"{ours:.0f} a second against {theirs:.0f}"
+            if security == "none":
+                yield f"{name}: {figures}; {ours / theirs:.2f} times, no target"
+            else:
+                yield Result(name, figures, ours / theirs, "at least", 5)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 """What the email providers have in common: a sender, and the MIME message."""
 
 import re
-from email.charset import QP, Charset
+import string
 from email.header import Header
+from email.message import EmailMessage
+from email.policy import SMTP
 from email.utils import format_datetime
 from typing import Annotated, TypeVar
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field, InstanceOf
 
@@ -13,13 +16,13 @@ from tidings.domain.addresses import Mailbox, ascii_email, mailbox
 from tidings.domain.json_values import JsonObject
 from tidings.providers.base import Message, Provider, Settings
 
-# Headers and parts are encoded one by one and joined here. The library's generator takes several times as
-# long, decodes a subject that looks like an encoded word, and turns a long URL into encoded words.
-_BOUNDARY = "=_part"  # quoted-printable text cannot hold it
-_PLAIN_HEADER = re.compile(r"(?!.*=\?)[ -~]{0,900}")
+# Refolding would decode a subject that looks like an encoded word, and turn a long URL into encoded words.
+_POLICY = SMTP.clone(refold_source="none", max_line_length=76)
+_TRANSFER_ENCODING = "quoted-printable"  # 7-bit, since SES garbles 8-bit parts when tracking is on
+_BOUNDARY = "=_part"  # quoted-printable text cannot contain it
+# Printable ASCII that fits on a line, with nothing that a mail reader would take for an encoded word.
+_NEEDS_NO_ENCODING = re.compile(r"(?!.*=\?)[ -~]{0,900}")
 _ONE_CLICK = "List-Unsubscribe=One-Click"
-_UTF8 = Charset("utf-8")
-_UTF8.body_encoding = QP  # 7-bit, since SES garbles 8-bit parts when tracking is on
 
 
 def _sender(text: object) -> Mailbox:
@@ -46,7 +49,7 @@ class MailProvider(Provider[AnyMailSettings, EmailContent]):
         return self.sender(message).address.lower() != self.settings.sender.address.lower()
 
     def spares_our_sender(self, message: Message[EmailContent], refusal: str) -> bool:
-        """Whether a refusal of unverified addresses leaves other mail free to go."""
+        """True if a "not verified" refusal is about this message alone, not the configured sender."""
         named = {word.strip(".'") for word in re.split(r'[\s<>,;:"]+', refusal.lower())}
         if self.settings.sender.address.lower() in named:
             return False
@@ -71,26 +74,26 @@ class MailProvider(Provider[AnyMailSettings, EmailContent]):
         return {**message.content.as_json(), "headers": headers}
 
     def mime(self, message: Message[EmailContent]) -> bytes:
-        bodies = (("plain", message.content.text), ("html", message.content.html))
-        parts = [_part(subtype, text) for subtype, text in bodies if text is not None]
-        head = "".join(f"{name}: {_encoded(name, value)}\n" for name, value in self.headers(message).items())
-        mail = f"{head}MIME-Version: 1.0\n{parts[0] if len(parts) == 1 else _alternatives(parts)}"
-        return mail.replace("\n", "\r\n").encode("ascii")
+        """The whole mail as it is sent: 7-bit, with CRLF line ends."""
+        mail, text, html = EmailMessage(_POLICY), message.content.text, message.content.html
+        for name, value in self.headers(message).items():
+            # Not `mail[name] = value`, which decodes any encoded word that a user has typed.
+            mail.set_raw(name, _header_value(name, value))
+        if text is not None and html is not None:
+            mail.set_content(text, cte=_TRANSFER_ENCODING)
+            mail.make_alternative(_BOUNDARY)
+            mail.add_alternative(html, "html", cte=_TRANSFER_ENCODING)
+        else:
+            mail.set_content(text or html or "", "plain" if html is None else "html", cte=_TRANSFER_ENCODING)
+        return mail.as_bytes()
 
 
-def _part(subtype: str, text: str) -> str:
-    kind = f'Content-Type: text/{subtype}; charset="utf-8"\nContent-Transfer-Encoding: quoted-printable'
-    return f"{kind}\n\n{_UTF8.body_encode(text)}"
-
-
-def _alternatives(parts: list[str]) -> str:
-    body = "".join(f"\n--{_BOUNDARY}\n{part}" for part in parts)
-    return f'Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\n{body}\n--{_BOUNDARY}--\n'
-
-
-def _encoded(name: str, value: str | Mailbox) -> str:
-    text = value if isinstance(value, str) else value.name
-    if _PLAIN_HEADER.fullmatch(text):
+def _header_value(name: str, value: str | Mailbox) -> str:
+    if name == "List-Unsubscribe":  # RFC 2369 allows neither encoded words nor folding inside the URL
+        return quote(str(value), safe=string.punctuation)
+    if _NEEDS_NO_ENCODING.fullmatch(str(value)):
         return str(value)
-    words = Header(text, "utf-8", header_name=name).encode(maxlinelen=76)
-    return words if isinstance(value, str) else f"{words}\n <{value.address}>"
+    header = Header(value.name if isinstance(value, Mailbox) else value, "utf-8", header_name=name)
+    if isinstance(value, Mailbox):
+        header.append(f"<{value.address}>", "us-ascii")
+    return header.encode(maxlinelen=_POLICY.max_line_length)
