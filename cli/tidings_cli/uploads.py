@@ -4,17 +4,27 @@ import re
 import stat
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import httpx
+import typer
 
-from tidings.features.imports.files.encodings import Unreadable
+from tidings.domain.audiences import encoding_warnings
+from tidings.features.imports.files.encodings import Encoding, Unreadable, encoding_named
+from tidings.features.imports.files.file_encoding import choose_encoding
 from tidings.features.imports.files.lines import WINDOW, File
 from tidings.providers.base import is_loopback
-from tidings_cli.terminal import Failure, progress_bar
+from tidings_cli.terminal import Failure, progress_bar, warn
 
 _MAX_BYTES = 5 * 1024**3  # of one PUT to S3
 _CHUNK = 256 * 1024
+
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The file's encoding, such as windows-1250. Unicode needs none."),
+]
 
 
 def size_of(file: Path) -> int:
@@ -27,13 +37,28 @@ def size_of(file: Path) -> int:
 
 
 def check_start(file: Path, check: Callable[[File], object]) -> None:
-    """Before gigabytes are sent for nothing."""
+    """Run `check` on the file's first megabyte, so that gigabytes are not sent for nothing."""
     with file.open("rb") as stream:
         head = stream.read(WINDOW)
     try:
         check(File.of(head))
     except Unreadable as error:
         raise Failure(f"{file}: {error}") from None
+
+
+def check_encoding(file: Path, name: str | None) -> Encoding:
+    """Choose the encoding as the service will, and warn of an assumed one while there is time to stop."""
+    try:
+        named = None if name is None else encoding_named(name)
+    except ValueError as error:
+        raise Failure(f"--encoding {name} {error}") from None
+    try:
+        encoding = choose_encoding(File(size_of(file), partial(_read_range, file)), named)
+    except Unreadable as error:
+        raise Failure(f"{file}: {error}") from None
+    for warning in encoding_warnings(name, encoding.name):
+        warn(warning)
+    return encoding
 
 
 def put_with_bar(url: str, file: Path, size: int) -> None:
@@ -64,6 +89,12 @@ def put(url: str, file: Path, size: int, on_progress: Callable[[int], None]) -> 
         if pause:
             time.sleep(pause)
     raise Failure(f"{file} was not uploaded: {why}")
+
+
+def _read_range(file: Path, start: int, stop: int) -> bytes:
+    with file.open("rb") as stream:
+        stream.seek(start)
+        return stream.read(stop - start)
 
 
 def _chunks(file: Path, size: int, on_progress: Callable[[int], None]) -> Iterator[bytes]:

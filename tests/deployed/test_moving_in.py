@@ -25,6 +25,16 @@ def test_users_are_imported_and_exported_and_an_unsubscribe_holds(deployed, api)
     inline = ok(api.post("/v1/imports", content=lines(with_phone("former", OLD))), 202)
     assert finished(api, inline["importId"])["counts"]["devices"] == 1
 
+    czech = "userId,name\njiri,Jiří Dvořák\n".encode("cp1250")
+    for query, expected in (
+        ({}, ("windows-1252", 1, "Jiøí Dvoøák")),
+        ({"encoding": "windows-1250"}, ("windows-1250", 0, "Jiří Dvořák")),
+    ):
+        made = ok(api.post("/v1/imports", json={"upload": True}, params=query), 202)
+        assert httpx.put(made["uploadUrl"], content=czech, trust_env=False).status_code == 200
+        job = finished(api, made["importId"])
+        assert (job["encoding"], len(job["warnings"]), ok(api.get("/v1/users/jiri"))["name"]) == expected
+
     made = ok(api.post("/v1/imports", json={"upload": True}), 202)
     unsubscribe = {"channel": "email", "reason": "unsubscribed"}
     file = lines(with_phone("moved", NEWER, email="moved@example.com", suppressions=[unsubscribe]), "{")

@@ -9,10 +9,12 @@ pytestmark = pytest.mark.xdist_group("deployed")
 
 
 def test_an_uploaded_audience_is_imported_and_its_campaign_paused_resumed_and_completed(deployed, api):
-    made = ok(api.post("/v1/audiences", json={"upload": True}), 202)
-    rows = "userId,email\n" + "".join(f"c{n},c{n}@example.com\n" for n in (1, 2, 2, 3))
-    assert httpx.put(made["uploadUrl"], content=rows, trust_env=False).status_code == 200
+    made = ok(api.post("/v1/audiences", json={"upload": True}, params={"encoding": "cp1250"}), 202)
+    rows = "userId,email,name\n" + "".join(f"c{n},c{n}@example.com,Šťastný\n" for n in (1, 2, 2, 3))
+    assert httpx.put(made["uploadUrl"], content=rows.encode("cp1250"), trust_env=False).status_code == 200
     assert eventually(lambda: ok(api.get(f"/v1/audiences/{made['audienceId']}"))["size"]) == 3
+    audience = ok(api.get(f"/v1/audiences/{made['audienceId']}"))
+    assert (audience["encoding"], audience["warnings"]) == ("windows-1250", [])
 
     body = {"audienceId": made["audienceId"], "type": "offer.weekly", "paceSeconds": 3}
     path = f"/v1/campaigns/{ok(api.post('/v1/campaigns', json=body), 202)['campaignId']}"

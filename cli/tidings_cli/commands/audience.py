@@ -24,11 +24,15 @@ def upload(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV file with a userId column.")],
     wait: Annotated[bool, typer.Option(help="Wait for the import to end.")] = True,
     as_json: AsJson = False,
+    encoding: uploads.EncodingOption = None,
 ) -> None:
     """Upload a CSV file, and print the audience's id."""
     size = uploads.size_of(file)
-    uploads.check_start(file, audience_header)
-    created = remote.call("POST", "/v1/audiences", {"upload": True}, key=str(uuid.uuid4()))
+    chosen = uploads.check_encoding(file, encoding)
+    uploads.check_start(file, lambda head: audience_header(head, chosen))
+    created = remote.call(
+        "POST", "/v1/audiences", {"upload": True}, query={"encoding": encoding}, key=str(uuid.uuid4())
+    )
     audience_id = created["audienceId"]
     uploads.put_with_bar(created["uploadUrl"], file, size)
     if not as_json:  # now, so that whoever stops waiting has it
@@ -50,6 +54,8 @@ def status(audience_id: Annotated[str, typer.Argument(metavar="ID")], as_json: A
     if as_json:
         return say_json(audience)
     say(_standing(audience))
+    for warning in audience.get("warnings", ()):  # an older deployment gives none
+        warn(warning)
     if rows := [(error["row"], error["detail"]) for error in audience["errors"] if error["row"]]:
         say_table(("Row", "Error"), rows)
     return None

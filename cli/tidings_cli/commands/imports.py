@@ -24,11 +24,15 @@ def import_users(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines, or CSV with a userId column.")],
     wait: Annotated[bool, typer.Option(help="Wait for the import to end.")] = True,
     as_json: AsJson = False,
+    encoding: uploads.EncodingOption = None,
 ) -> None:
     """Import users with their devices, preferences and suppressions."""
     size = uploads.size_of(file)
-    uploads.check_start(file, is_json_lines)
-    created = remote.call("POST", "/v1/imports", {"upload": True}, key=str(uuid.uuid4()))
+    chosen = uploads.check_encoding(file, encoding)
+    uploads.check_start(file, lambda head: is_json_lines(head, chosen))
+    created = remote.call(
+        "POST", "/v1/imports", {"upload": True}, query={"encoding": encoding}, key=str(uuid.uuid4())
+    )
     uploads.put_with_bar(created["uploadUrl"], file, size)
     if not as_json:  # now, so that whoever stops waiting has it
         say(created["importId"])

@@ -99,12 +99,20 @@ class Client(Connection):
 
     # Moving users in and out
 
-    def create_import(self, users: Iterable[Values] | bytes, *, idempotency_key: Id | None = None) -> str:
-        """From lines with names as the API spells them, or a JSON Lines or CSV file's bytes; up to 4 MB."""
+    def create_import(
+        self,
+        users: Iterable[Values] | bytes,
+        *,
+        idempotency_key: Id | None = None,
+        encoding: str | None = None,
+    ) -> str:
+        """Import up to 4 MB: users with the API's field names, or a JSON Lines or CSV file in `encoding`."""
         if isinstance(users, str | Mapping):  # it would be read as a line for each character or key
             raise TypeError("give a list of users, or a file as bytes")
+        if encoding is not None and not isinstance(users, bytes):  # a list is always sent as UTF-8
+            raise TypeError("give an encoding only with a file's bytes")
         body = users if isinstance(users, bytes) else b"\n".join(map(encoded, users))
-        return self._create("imports", body, idempotency_key, "importId")
+        return self._create("imports", body, idempotency_key, "importId", {"encoding": encoding})
 
     def get_import(self, import_id: str) -> results.Import:
         return results.Import.model_validate(self.request("GET", route("imports", import_id)))
@@ -217,12 +225,14 @@ class Client(Connection):
 
     # Campaigns
 
-    def create_audience(self, members: Iterable[Id] | bytes, *, idempotency_key: Id | None = None) -> str:
-        """From user ids or the bytes of a CSV file, up to 4 MB. A campaign needs it to be `ready`."""
+    def create_audience(
+        self, members: Iterable[Id] | bytes, *, idempotency_key: Id | None = None, encoding: str | None = None
+    ) -> str:
+        """Import up to 4 MB: user ids, or a CSV file in `encoding`. A campaign needs it to be `ready`."""
         if isinstance(members, str):  # it would be read as an id for each character
             raise TypeError("give a list of user ids, or a CSV file as bytes")
         body = members if isinstance(members, bytes) else {"userIds": list(members)}
-        return self._create("audiences", body, idempotency_key, "audienceId")
+        return self._create("audiences", body, idempotency_key, "audienceId", {"encoding": encoding})
 
     def audience(self, audience_id: str) -> results.Audience:
         return results.Audience.model_validate(self.request("GET", route("audiences", audience_id)))
@@ -259,8 +269,15 @@ class Client(Connection):
             self.request("POST", route("campaigns", campaign_id, "cancel"))
         )
 
-    def _create(self, collection: str, body: Values | bytes, key: Id | None, id_field: str) -> str:
-        return str(self.request("POST", route(collection), body, idempotency_key=key)[id_field])
+    def _create(
+        self,
+        collection: str,
+        body: Values | bytes,
+        key: Id | None,
+        id_field: str,
+        query: Values | None = None,
+    ) -> str:
+        return str(self.request("POST", route(collection), body, query=query, idempotency_key=key)[id_field])
 
 
 def _notification(user_id: Id, type: str, params: Values | None, fields: inputs.SendFields) -> Values:

@@ -165,6 +165,8 @@ class Audience(Result):
     errors: list[RowError]
     reason: str | None
     columns: list[str]
+    encoding: str | None = None
+    warnings: list[str] = []
     created_at: datetime
     kept_until: datetime
 
@@ -179,6 +181,8 @@ class Import(Result):
     errors: list[RowError]
     reason: str | None
     counts: dict[str, int]
+    encoding: str | None = None
+    warnings: list[str] = []
     created_at: datetime
     kept_until: datetime
 

@@ -2,8 +2,9 @@
 
 import hashlib
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
+from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from tidings.domain.access import Scope
@@ -12,7 +13,8 @@ from tidings.domain.json_values import JsonObject, check_storable
 from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.features.imports import audiences
 from tidings.features.imports.files.audience_rows import audience_header, id_lines
-from tidings.features.imports.files.encodings import Unreadable
+from tidings.features.imports.files.encodings import Encoding, Unreadable, encoding_named
+from tidings.features.imports.files.file_encoding import choose_encoding
 from tidings.features.imports.files.lines import File
 from tidings.schema.faults import parsed
 from tidings_functions.http.bodies import parse_json
@@ -21,6 +23,19 @@ from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 MAX_INLINE = 4 * 1024 * 1024
 _MARKS_AND_BLANKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
+
+_REPLACEMENT_CHARACTER = "\ufffd".encode()
+
+EncodingName = Annotated[
+    str | None,
+    Query(
+        max_length=40,
+        description="The file's encoding, such as windows-1250. Without it, UTF-8 and UTF-16 are detected, "
+        "and any other file is read as windows-1252, with a warning",
+    ),
+]
+EncodingUsed = Annotated[str | None, Field(description="The one that the file is read in, once it is known")]
+Warnings = Annotated[list[str], Field(description="What was assumed about the file, and how to change it")]
 
 routes = Routes()
 
@@ -52,6 +67,8 @@ class AudienceView(View):
     errors: list[RowError] = Field(description="The first 100")
     reason: str | None = Field(description="Why it failed")
     columns: list[str] = Field(description="Those that can fill parameters, by their letters and digits")
+    encoding: EncodingUsed
+    warnings: Warnings
     created_at: datetime
     kept_until: datetime
 
@@ -61,18 +78,21 @@ def unknown_audience() -> NotFound:
 
 
 @routes.on("POST /v1/audiences", [Scope.CAMPAIGNS], status=202, raw_limit=MAX_INLINE)
-def create_audience(key: IdempotencyKey = None) -> AudienceCreated:
+def create_audience(key: IdempotencyKey = None, encoding: EncodingName = None) -> AudienceCreated:
     """Import an audience
 
     The body is a CSV file with a userId column, or `{"userIds": [...]}`, of up to 4 MB. For a bigger file,
     send `{"upload": true}` and PUT the file to the `uploadUrl` of the answer.
     """
-    call, body = CALL.get(), RAW.get().body
+    call, body, named = CALL.get(), RAW.get().body, parse_encoding(encoding)
     # Told by the content, since curl calls whatever it sends a form.
-    asked, kind, file = _json(body) if body.lstrip(_MARKS_AND_BLANKS).startswith(b"{") else _csv(body)
+    is_json = body.lstrip(_MARKS_AND_BLANKS).startswith(b"{")
+    asked, file_format, file = _parse_json_body(body) if is_json else _parse_csv_body(body, named)
+    if named and file_format is Format.IDS:
+        raise Invalid(Fault(("encoding",), "is for a CSV file; leave it out with userIds"))
     deployment = call.deployment
     audience, is_repeat = audiences.create(
-        deployment, call.key.sender, idempotency_key(key), asked, kind, file
+        deployment, call.key.sender, idempotency_key(key), asked, file_format, file, named
     )
     call.replayed(is_repeat)
     url = audiences.upload_url(deployment, audience) if file is None else None
@@ -95,6 +115,8 @@ def get_audience(id: InPath) -> AudienceView:
         errors=row_errors(audience),
         reason=audience.reason,
         columns=list(audience.columns),
+        encoding=audience.encoding,
+        warnings=audience.warnings,
         created_at=audience.created_at,
         kept_until=audience.kept_until,
     )
@@ -105,13 +127,31 @@ def row_errors(audience: Audience) -> list[RowError]:
     return errors or ([RowError(row=None, detail=audience.reason)] if audience.reason else [])
 
 
+def parse_encoding(name: str | None) -> Encoding | None:
+    try:
+        return None if name is None else encoding_named(name)
+    except ValueError as error:
+        raise Invalid(Fault(("encoding",), str(error))) from None
+
+
+def body_encoding(body: bytes, named: Encoding | None) -> Encoding:
+    """The encoding of a file that is sent as the request's body. Raises Unreadable if none will do."""
+    # A gateway may decode a text/* body as UTF-8. A code page would read what it leaves as three letters.
+    if named and not named.name.startswith("utf-") and _REPLACEMENT_CHARACTER in body:
+        raise Unreadable(
+            f"the body was turned into UTF-8 and lost characters, so it is not {named.name}; "
+            "send the original file with the Content-Type application/octet-stream"
+        )
+    return choose_encoding(File.of(body), named)
+
+
 def refuse_form(body: bytes, code: str) -> None:
     if body.startswith(b"--") and b"content-disposition:" in body[:500].lower():
         detail = "the body is a multipart form; send the file itself, as `curl --data-binary @FILE` does"
         raise Invalid(Fault((), detail), code=code)
 
 
-def _json(body: bytes) -> tuple[JsonObject, Format, bytes | None]:
+def _parse_json_body(body: bytes) -> tuple[JsonObject, Format, bytes | None]:
     asked = parse_json(body, "the body")
     check_storable(asked)
     given = parsed(AudienceBody, asked)
@@ -122,10 +162,10 @@ def _json(body: bytes) -> tuple[JsonObject, Format, bytes | None]:
     return (asked, Format.IDS, id_lines(given.user_ids)) if given.user_ids else (asked, Format.CSV, None)
 
 
-def _csv(body: bytes) -> tuple[JsonObject, Format, bytes]:
+def _parse_csv_body(body: bytes, named: Encoding | None) -> tuple[JsonObject, Format, bytes]:
     refuse_form(body, "invalid_csv")
     try:
-        audience_header(File.of(body))
+        audience_header(File.of(body), body_encoding(body, named))
     except Unreadable as error:
         if body.lstrip(_MARKS_AND_BLANKS).startswith(b"["):
             raise Invalid(Fault((), 'a list of ids goes in an object: {"userIds": [...]}')) from None

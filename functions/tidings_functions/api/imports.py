@@ -13,12 +13,22 @@ from tidings.domain.json_values import JsonObject
 from tidings.domain.problems import Fault, Invalid, NotFound, Problem
 from tidings.features.imports import audiences
 from tidings.features.imports import users as user_imports
-from tidings.features.imports.files.encodings import Unreadable
+from tidings.features.imports.files.encodings import Encoding, Unreadable
 from tidings.features.imports.files.lines import File
 from tidings.features.imports.files.user_rows import is_json_lines
 from tidings.schema.faults import parsed
 from tidings.store import user_imports as store
-from tidings_functions.api.audiences import MAX_INLINE, RowError, refuse_form, row_errors
+from tidings_functions.api.audiences import (
+    MAX_INLINE,
+    EncodingName,
+    EncodingUsed,
+    RowError,
+    Warnings,
+    body_encoding,
+    parse_encoding,
+    refuse_form,
+    row_errors,
+)
 from tidings_functions.http.bodies import parse_json
 from tidings_functions.http.models import Body, IdempotencyKey, InPath, View
 from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
@@ -55,20 +65,24 @@ class ImportView(View):
     errors: list[RowError] = Field(description="The first 100")
     reason: str | None = Field(description="Why it failed")
     counts: ImportCounts = Field(description="Of what has been written so far")
+    encoding: EncodingUsed
+    warnings: Warnings
     created_at: datetime
     kept_until: datetime
 
 
 @routes.on("POST /v1/imports", [Scope.USERS], status=202, raw_limit=MAX_INLINE)
-def create_import(key: IdempotencyKey = None) -> ImportCreated:
+def create_import(key: IdempotencyKey = None, encoding: EncodingName = None) -> ImportCreated:
     """Import users
 
     The body is a JSON Lines or CSV file of up to 4 MB. For a bigger file, send `{"upload": true}` and PUT
     the file to the `uploadUrl` of the answer.
     """
-    call = CALL.get()
-    asked, file = _asked(RAW.get().body)
-    job, is_repeat = user_imports.create(call.deployment, call.key.sender, idempotency_key(key), asked, file)
+    call, named = CALL.get(), parse_encoding(encoding)
+    asked, file = _parse_body(RAW.get().body, named)
+    job, is_repeat = user_imports.create(
+        call.deployment, call.key.sender, idempotency_key(key), asked, file, named
+    )
     call.replayed(is_repeat)
     url = audiences.upload_url(call.deployment, job) if file is None else None
     return ImportCreated(import_id=job.id, upload_url=url)
@@ -92,12 +106,14 @@ def get_import(id: InPath) -> ImportView:
         errors=row_errors(job),
         reason=job.reason,
         counts=ImportCounts(**counts),
+        encoding=job.encoding,
+        warnings=job.warnings,
         created_at=job.created_at,
         kept_until=job.kept_until,
     )
 
 
-def _asked(body: bytes) -> tuple[JsonObject, bytes | None]:
+def _parse_body(body: bytes, named: Encoding | None) -> tuple[JsonObject, bytes | None]:
     """Told by the content, since curl calls whatever it sends a form."""
     value = None
     if len(body) <= _LONGEST_ASKING:
@@ -107,7 +123,7 @@ def _asked(body: bytes) -> tuple[JsonObject, bytes | None]:
         return parsed(UploadBody, value).model_dump(), None
     refuse_form(body, "invalid_file")
     try:
-        is_json_lines(File.of(body))
+        is_json_lines(File.of(body), body_encoding(body, named))
     except Unreadable as error:
         raise Invalid(Fault((), str(error)), code="invalid_file") from None
     return {"file": hashlib.sha256(body).hexdigest()}, body

@@ -8,6 +8,7 @@ from enum import StrEnum
 MAX_ROWS = 50_000_000
 MAX_ERRORS = 100
 KEPT_FOR = timedelta(days=60)  # no longer than the bucket keeps `audiences/`
+ASSUMED_CODE_PAGE = "windows-1252"  # for a file that is not Unicode, when its sender names no encoding
 
 
 class AudienceStatus(StrEnum):
@@ -69,6 +70,12 @@ class Audience:
     own_columns: tuple[str, ...] = ()  # which of a recipient's own fields the file has
     reason: str | None = None  # why it failed
     parts: tuple[Part, ...] = ()
+    named_encoding: str | None = field(default=None, kw_only=True)  # the one that the sender asked for
+    encoding: str | None = field(default=None, kw_only=True)  # the one in use, once it has been chosen
+
+    @property
+    def warnings(self) -> list[str]:
+        return encoding_warnings(self.named_encoding, self.encoding)
 
     @property
     def kept_until(self) -> datetime:
@@ -77,3 +84,13 @@ class Audience:
     @property
     def is_final(self) -> bool:
         return self.status in (AudienceStatus.READY, AudienceStatus.FAILED)
+
+
+def encoding_warnings(named: str | None, used: str | None) -> list[str]:
+    """An assumed code page is always reported: in a small file, no library can tell one from the next."""
+    if named or used != ASSUMED_CODE_PAGE:
+        return []
+    return [
+        f"the file is not UTF-8, so {used} was assumed; if it is in another code page its letters will be "
+        "wrong, so send it again and name that, as in ?encoding=windows-1250 or --encoding windows-1250"
+    ]

@@ -107,6 +107,22 @@ def test_audiences_and_campaigns(shop, client):
     assert list(client.campaigns()) == [client.campaign(campaign)]
 
 
+def test_a_files_encoding_is_named_or_warned_of(shop, client):
+    file = "userId,name\njiri,Jiří Dvořák\n".encode("cp1250")
+    assumed, named = client.create_audience(file), client.create_audience(file, encoding="cp1250")
+    users = client.create_import(file, encoding="cp1250")
+    shop.advance(0)
+    statuses = [client.audience(assumed), client.audience(named), client.get_import(users)]
+    assert [(each.encoding, len(each.warnings)) for each in statuses] == [
+        ("windows-1252", 1),
+        ("windows-1250", 0),
+        ("windows-1250", 0),
+    ]
+    assert client.user("jiri").name == "Jiří Dvořák"
+    with pytest.raises(TypeError, match="only with a file's bytes"):
+        client.create_import([{"userId": "jiri"}], encoding="cp1250")
+
+
 def test_lists_are_fetched_a_page_at_a_time(client, network):
     for target in "abcde":
         client.subscribe("pat", "post", target)

@@ -13,6 +13,7 @@ from tidings.domain.json_values import JsonObject
 from tidings.domain.tasks import Task
 from tidings.features.imports.files import pages
 from tidings.features.imports.files.audience_rows import recipient_of
+from tidings.features.imports.files.encodings import Encoding
 from tidings.features.imports.job import Import
 from tidings.pipeline import tasks
 from tidings.pipeline.accept import idempotency
@@ -28,7 +29,13 @@ WAIT_FOR_UPLOAD = UPLOAD_URL_LIFE + timedelta(hours=1)
 
 
 def create(
-    deployment: Deployment, sender: str, key: str | None, asked: JsonObject, kind: Format, file: bytes | None
+    deployment: Deployment,
+    sender: str,
+    key: str | None,
+    asked: JsonObject,
+    kind: Format,
+    file: bytes | None,
+    encoding: Encoding | None = None,
 ) -> tuple[Audience, bool]:
     """Also says whether the request, which `asked` stands for, is a repeat. With no file, one is awaited."""
     now = clock.now()
@@ -37,9 +44,10 @@ def create(
         AudienceStatus.UPLOADING if file is None else AudienceStatus.IMPORTING,
         now,
         kind,
-        idempotency.fingerprint(deployment, asked),
+        fingerprint(deployment, asked, encoding),
         deployment.catalog(fresh=True).settings.phone_region,
         upload_by=now + WAIT_FOR_UPLOAD if file is None else None,
+        named_encoding=encoding.name if encoding else None,
     )
     if file is not None and not (key and get(new.id)):
         deployment.objects.write(store.upload_key(new), file)
@@ -52,6 +60,11 @@ def create(
 def new_id(deployment: Deployment, noun: str, sender: str, key: str | None) -> str:
     root_key = deployment.secrets.root_key()
     return f"{noun[0]}_{keyed_hash(root_key, noun, sender, key) if key else secrets.token_urlsafe(16)}"
+
+
+def fingerprint(deployment: Deployment, asked: JsonObject, encoding: Encoding | None) -> str:
+    """The same file in another encoding is another request. Without an encoding, only the body counts."""
+    return idempotency.fingerprint(deployment, {**asked, "encoding": encoding.name} if encoding else asked)
 
 
 def keep_first(

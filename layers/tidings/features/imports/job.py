@@ -14,8 +14,9 @@ from tidings.domain.audiences import MAX_ERRORS, MAX_ROWS, Audience, AudienceSta
 from tidings.features.imports.files import dedupe as segments
 from tidings.features.imports.files import pages
 from tidings.features.imports.files.audience_rows import CsvRecords, IdRecords, Records
-from tidings.features.imports.files.encodings import Unreadable
-from tidings.features.imports.files.lines import File, Position
+from tidings.features.imports.files.encodings import Encoding, Unreadable
+from tidings.features.imports.files.file_encoding import choose_from_window
+from tidings.features.imports.files.lines import WINDOW, File, Position
 from tidings.log import logger
 from tidings.parallel import in_parallel
 from tidings.pipeline.tasks import Run
@@ -48,6 +49,8 @@ class _Progress:
     weight: int = 0  # theirs
     is_open: bool = False  # the next segment is stored too, and has room
     parts: list[tuple[int, int, int]] = field(default_factory=list)
+    encoding: str | None = None  # chosen once, so that every run reads the file alike
+    ascii_bytes: int = 0  # how far the search for a line that shows the encoding has come
 
 
 class Import:
@@ -105,7 +108,8 @@ class Import:
         if clock.now() > self._audience.created_at + LONGEST_IMPORT:
             raise Unreadable(TOO_SLOW)
         if not done.is_read:
-            self._fill_segment()
+            if self._choose_encoding():
+                self._fill_segment()
         elif done.valid:
             self._write_part(partitions[len(done.parts)])
         elif done.invalid:
@@ -114,6 +118,19 @@ class Import:
             raise Unreadable("the file has a header but no rows")
         self._run.remember(asdict(done))
         return self._change(self._counted)
+
+    def _choose_encoding(self) -> bool:
+        """Returns False if the time ran out first. A list of ids was written by us, and needs no choice."""
+        done, audience = self._done, self._audience
+        named = Encoding(audience.named_encoding) if audience.named_encoding else None
+        while done.encoding is None and audience.format is not Format.IDS:
+            if chosen := choose_from_window(self._file(), named, done.ascii_bytes):
+                done.encoding = chosen.name
+            else:
+                done.ascii_bytes += WINDOW
+                if not self._run.has_time():
+                    return False
+        return True
 
     def _fill_segment(self) -> None:
         done, records, held = self._done, self._records(), segments.Distinct()
@@ -163,16 +180,20 @@ class Import:
     def _arranged(self, records: list[bytes]) -> list[bytes]:
         return records
 
+    def _file(self) -> File:
+        done = self._done
+        return File(done.size, partial(self._objects.read, store.upload_key(self._audience), etag=done.etag))
+
     def _records(self) -> Records:
         done = self._done
-        file = File(done.size, partial(self._objects.read, store.upload_key(self._audience), etag=done.etag))
-        return self._records_in(file, Position(*done.position) if done.position else None)
+        start = Position(*done.position) if done.position else None
+        return self._records_in(self._file(), start, Encoding(done.encoding) if done.encoding else None)
 
-    def _records_in(self, file: File, start: Position | None) -> Records:
+    def _records_in(self, file: File, start: Position | None, encoding: Encoding | None) -> Records:
         audience = self._audience
         if audience.format is Format.IDS:
             return IdRecords(file, start)
-        return CsvRecords(file, start, audience.phone_region)
+        return CsvRecords(file, start, audience.phone_region, encoding)
 
     def _lines_in(self, segment: int, buckets: range) -> bytes:
         return segments.lines_in(
@@ -190,6 +211,7 @@ class Import:
             errors=tuple(BadRow(*error) for error in done.errors),
             columns=tuple(done.columns),
             own_columns=tuple(done.own_columns),
+            encoding=done.encoding,
         )
 
     def _ready(self, audience: Audience) -> Audience:

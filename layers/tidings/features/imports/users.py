@@ -15,11 +15,11 @@ from tidings.domain.user_imports import COUNTS, Entry, Stage, UserImport
 from tidings.features.imports import audiences
 from tidings.features.imports import shares as import_shares
 from tidings.features.imports.files.audience_rows import Records
+from tidings.features.imports.files.encodings import Encoding
 from tidings.features.imports.files.lines import File, Position
 from tidings.features.imports.files.user_rows import by_user, user_records
 from tidings.features.imports.job import LONGEST_IMPORT, TOO_SLOW, Import
 from tidings.pipeline import tasks
-from tidings.pipeline.accept import idempotency
 from tidings.store import user_imports as store
 from tidings.store.audiences import Change, upload_key
 
@@ -32,7 +32,12 @@ LineCheck = Callable[[str, Catalog, datetime], Entry]
 
 
 def create(
-    deployment: Deployment, sender: str, key: str | None, asked: JsonObject, file: bytes | None
+    deployment: Deployment,
+    sender: str,
+    key: str | None,
+    asked: JsonObject,
+    file: bytes | None,
+    encoding: Encoding | None = None,
 ) -> tuple[Audience, bool]:
     """As `audiences.create`."""
     now, catalog = clock.now(), deployment.catalog(fresh=True)
@@ -41,10 +46,11 @@ def create(
         AudienceStatus.UPLOADING if file is None else AudienceStatus.IMPORTING,
         now,
         Format.USERS,
-        idempotency.fingerprint(deployment, asked),
+        audiences.fingerprint(deployment, asked, encoding),
         catalog.settings.phone_region,
         upload_by=now + audiences.WAIT_FOR_UPLOAD if file is None else None,
         catalog_version=catalog.version,
+        named_encoding=encoding.name if encoding else None,
     )
     if file is not None and not (key and store.get(new.id)):
         deployment.objects.write(upload_key(new), file)
@@ -110,11 +116,11 @@ class _Reading(Import):
     def _part_key(self, number: int) -> str:
         return store.part_key(self._job, number)
 
-    def _records_in(self, file: File, start: Position | None) -> Records:
+    def _records_in(self, file: File, start: Position | None, encoding: Encoding | None) -> Records:
         job = self._job
         catalog = self._run.deployment.pinned_catalog(job.catalog_version)
         return user_records(
-            file, start, job.phone_region, lambda line: self._check(line, catalog, job.created_at)
+            file, start, job.phone_region, lambda line: self._check(line, catalog, job.created_at), encoding
         )
 
     def _arranged(self, records: list[bytes]) -> list[bytes]:

@@ -101,3 +101,20 @@ def test_import_sums_up_and_fails_if_a_row_was_left_out(tidings, bucket, monkeyp
     Path("c.json").write_text('[{"userId": "ann"}]')
     assert "c.json: the file is a JSON array" in tidings("import", "c.json", fails=True).err
     assert len(bucket.headers) == 2
+
+
+@pytest.mark.parametrize("command", [("audience", "upload"), ("import",)])
+def test_a_command_warns_of_an_assumed_code_page_and_takes_another(tidings, bucket, command):
+    Path("a.csv").write_bytes("userId,name\njiri,Jiří Dvořák\n".encode("cp1250"))
+    for options in ((), ("--no-wait",), ("--json",)):
+        assert tidings(*command, "a.csv", *options).err.count("--encoding windows-1250") == 1
+    named = tidings(*command, "a.csv", "--encoding", "cp1250", "--json")
+    assert (json.loads(named.out)["encoding"], named.err) == ("windows-1250", "")
+    refused = tidings(*command, "a.csv", "--encoding", "czech", fails=True)
+    assert ("--encoding czech is not a known encoding" in refused.err, len(bucket.headers)) == (True, 4)
+
+
+def test_status_repeats_the_warning(tidings, bucket):
+    Path("a.csv").write_bytes("userId,name\nzoe,Zoë\n".encode("cp1252"))
+    audience_id = tidings("audience", "upload", "a.csv").out.strip()
+    assert "windows-1252 was assumed" in tidings("audience", "status", audience_id).err

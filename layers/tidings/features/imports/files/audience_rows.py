@@ -14,7 +14,7 @@ from tidings.domain.json_values import Json, compact
 from tidings.domain.names import fold
 from tidings.features.imports.files.audience_cells import checks
 from tidings.features.imports.files.csv_header import Header, find_header
-from tidings.features.imports.files.encodings import Encoding
+from tidings.features.imports.files.encodings import UTF_8, Encoding
 from tidings.features.imports.files.lines import File, Lines, Position
 
 _ID = "userId"
@@ -38,13 +38,15 @@ class Records(Protocol):
     def __iter__(self) -> Iterator[bytes | BadRow | None]: ...
 
 
-def audience_header(file: File) -> Header:
-    return find_header(file, _ID)
+def audience_header(file: File, encoding: Encoding | None = None) -> Header:
+    return find_header(file, _ID, encoding)
 
 
 class CsvRecords:
-    def __init__(self, file: File, start: Position | None, phone_region: str | None) -> None:
-        self._header = audience_header(file)
+    def __init__(
+        self, file: File, start: Position | None, phone_region: str | None, encoding: Encoding | None = None
+    ) -> None:
+        self._header = audience_header(file, encoding)
         self._rows = self._header.rows(file, start or self._header.end)
         self._checks = [
             (fold(title), title, check)
@@ -111,7 +113,7 @@ class IdRecords:
     columns = own_columns = ()
 
     def __init__(self, file: File, start: Position | None) -> None:
-        self._lines = Lines(file, Encoding.UTF_8, start or Position())
+        self._lines = Lines(file, UTF_8, start or Position())
 
     @property
     def position(self) -> Position:

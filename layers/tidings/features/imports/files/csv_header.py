@@ -7,7 +7,8 @@ from itertools import islice
 
 from tidings.domain.names import fold
 from tidings.features.imports.files.csv_rows import CsvRows, Row
-from tidings.features.imports.files.encodings import Encoding, Unreadable, encoding_of
+from tidings.features.imports.files.encodings import Encoding, Unreadable
+from tidings.features.imports.files.file_encoding import choose_encoding
 from tidings.features.imports.files.lines import WINDOW, File, Position
 
 MAX_COLUMNS = 200
@@ -43,10 +44,10 @@ class Header:
         } or None
 
 
-def find_header(file: File, required: str) -> Header:
+def find_header(file: File, required: str, encoding: Encoding | None = None) -> Header:
     """The first row with a cell that names the required column. What stands above it is a title."""
     head = file.read(0, min(file.size, WINDOW)) if file.size else b""
-    encoding = encoding_of(head)
+    encoding = encoding or choose_encoding(file)
     if not head.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
         raise Unreadable("the file is empty")
     found = list(_candidates(head, encoding, fold(required)))
@@ -62,7 +63,7 @@ def find_header(file: File, required: str) -> Header:
 
 def _candidates(head: bytes, encoding: Encoding, required: str) -> Iterator[Header]:
     # Excel obeys such a first line, and does not show it as a row.
-    hint = re.match(r'\ufeff?"?sep=.?"?[\r\n]', head[:32].decode(encoding.codec[0], "replace"), re.IGNORECASE)
+    hint = re.match(r'\ufeff?"?sep=.?"?[\r\n]', head[:32].decode(encoding.name, "replace"), re.IGNORECASE)
     for delimiter in _DELIMITERS:
         rows = CsvRows(File.of(head), encoding, delimiter, Position(row=-1 if hint else 0))
         for row in islice(rows, _ROWS_SEARCHED):
@@ -74,9 +75,12 @@ def _candidates(head: bytes, encoding: Encoding, required: str) -> Iterator[Head
 
 def _fix(head: bytes, encoding: Encoding) -> str:
     firsts = [next(iter(CsvRows(File.of(head), encoding, each, Position()))) for each in _DELIMITERS]
+    fix = "add a header row, with commas, semicolons or tabs between its names"
+    if encoding.unit == 2:  # a file in any other encoding shows no header when it is read as UTF-16
+        return f"{fix}, or name the file's encoding if it is not {encoding.name}"
     if all(row.fault for row in firsts):
         return f"row 1 {firsts[0].fault}"
-    return "add a header row, with commas, semicolons or tabs between its names"
+    return fix
 
 
 def _check(header: Header) -> None:

@@ -33,13 +33,17 @@ class Lines:
         self._encoding = encoding
         self._row = start.row
         self._window_at = start.offset
+        self._window = b""
         self._held: list[str] = []
         self._taken = 0
         self._holds_the_end = start.offset >= file.size
 
     @property
     def position(self) -> Position:
-        taken = "".join(self._held[: self._taken]).encode(*self._encoding.codec)
+        if self._encoding.unit == 2:
+            taken = "".join(self._held[: self._taken]).encode(*self._encoding.codec)
+        else:  # not by encoding the text again: EUC-JP, for one, has several spellings of a character
+            taken = b"".join(self._window.splitlines(keepends=True)[: self._taken])
         return Position(min(self._window_at + len(taken), self._file.size), self._row)
 
     def peek(self) -> str | None:
@@ -72,7 +76,7 @@ class Lines:
     def _move(self) -> None:
         start = self.position.offset
         stop = min(start + WINDOW, self._file.size)
-        data = self._file.read(start, stop)
+        data = self._window = self._file.read(start, stop)
         half = len(data) % self._encoding.unit
         text = data[: len(data) - half].decode(*self._encoding.codec) + "\ufffd" * half
         # Not str.splitlines, which also breaks at form feeds and Unicode's separators.

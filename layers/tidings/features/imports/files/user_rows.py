@@ -16,7 +16,8 @@ from tidings.domain.quiet_hours import Hours
 from tidings.domain.user_imports import Entry
 from tidings.domain.users import OWN_FIELDS, Preferences, Profile
 from tidings.features.imports.files.audience_rows import CsvRecords, Records, audience_header, recipient_of
-from tidings.features.imports.files.encodings import Unreadable, as_written, encoding_of
+from tidings.features.imports.files.encodings import Encoding, Unreadable, as_written
+from tidings.features.imports.files.file_encoding import choose_encoding
 from tidings.features.imports.files.lines import WINDOW, File, Lines, Position
 
 MAX_LINES_OF_A_USER = 100
@@ -30,10 +31,11 @@ _CONSENT = re.compile(r"unsub|opt(ed)?(out|in)|suppress|preferences|consent|^(is
 Check = Callable[[str], Entry]  # of a line of JSON. Its ValueError quotes none of the line
 
 
-def is_json_lines(file: File) -> bool:
+def is_json_lines(file: File, encoding: Encoding | None = None) -> bool:
     """Or else CSV. Unreadable if the file's start shows that it is neither."""
     head = file.read(0, min(file.size, WINDOW)) if file.size else b""
-    text = head.decode(encoding_of(head).codec[0], "replace")
+    encoding = encoding or choose_encoding(file)
+    text = head.decode(encoding.name, "replace")
     stripped = (line.strip(_PADDING) for line in re.split("[\r\n]+", text, maxsplit=200))
     firsts = [line for line in stripped if not _NO_DATA.match(line)] or [""]
     if re.match(r"\[\s*($|[{\]])", firsts[0]):
@@ -44,7 +46,7 @@ def is_json_lines(file: File) -> bool:
         return True
     if any(re.match(r'\{\s*"', line) for line in firsts) and not re.search("(?i)user.?id", firsts[0]):
         return True
-    header = audience_header(File.of(head))
+    header = audience_header(File.of(head), encoding)
     for number, name in enumerate(header.names, 1):
         if _CONSENT.search(name):
             raise Unreadable(
@@ -54,15 +56,22 @@ def is_json_lines(file: File) -> bool:
     return False
 
 
-def user_records(file: File, start: Position | None, phone_region: str | None, check: Check) -> Records:
-    if is_json_lines(file):
-        return _UserRecords(_JsonLines(file, start), check)
-    return _UserRecords(_CsvLines(file, start, phone_region), check)
+def user_records(
+    file: File,
+    start: Position | None,
+    phone_region: str | None,
+    check: Check,
+    encoding: Encoding | None = None,
+) -> Records:
+    encoding = encoding or choose_encoding(file)
+    if is_json_lines(file, encoding):
+        return _UserRecords(_JsonLines(file, start, encoding), check)
+    return _UserRecords(_CsvLines(file, start, phone_region, encoding), check)
 
 
 class _JsonLines:
-    def __init__(self, file: File, start: Position | None) -> None:
-        self._encoding = encoding_of(file.read(0, min(file.size, 1024)))
+    def __init__(self, file: File, start: Position | None, encoding: Encoding) -> None:
+        self._encoding = encoding
         self.source = Lines(file, self._encoding, start or Position())
 
     def __iter__(self) -> Iterator[tuple[int, str] | BadRow | None]:
@@ -81,8 +90,10 @@ class _JsonLines:
 class _CsvLines:
     """Each row as the line of JSON that says the same."""
 
-    def __init__(self, file: File, start: Position | None, phone_region: str | None) -> None:
-        self.source = CsvRecords(file, start, phone_region)
+    def __init__(
+        self, file: File, start: Position | None, phone_region: str | None, encoding: Encoding
+    ) -> None:
+        self.source = CsvRecords(file, start, phone_region, encoding)
 
     def __iter__(self) -> Iterator[tuple[int, str] | BadRow | None]:
         for record in self.source:
