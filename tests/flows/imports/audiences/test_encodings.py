@@ -83,6 +83,14 @@ def test_unicode_is_detected_without_a_warning(shop, file, shown):
     assert (counts(audience), audience["encoding"], audience["warnings"]) == (("ready", 1, 0, 0), shown, [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf_16_is_detected_even_if_it_is_mostly_digits(shop, encoding):
+    ids = range(7_654_300, 7_654_320)
+    audience = imported(shop, "\r\n".join(["", "userId", *map(str, ids)]).encode(encoding))
+    users = imports.imported(shop, file='{"userId": "7654321", "phone": "+12025550143"}'.encode(encoding))
+    assert [(each["size"], each["encoding"]) for each in (audience, users)] == [(20, encoding), (1, encoding)]
+
+
 def test_an_assumed_code_page_is_reported_with_how_to_name_another(shop):
     audience = imported(shop, CZECH.encode("cp1250"))
     [warning] = audience["warnings"]

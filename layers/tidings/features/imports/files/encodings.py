@@ -53,7 +53,8 @@ def encoding_of(head: bytes) -> Encoding:
     import chardet  # here, so that only a function that reads an upload pays for loading it
 
     found = chardet.detect(head, include_encodings=_DETECTED, compat_names=False)["encoding"]
-    return UTF_8 if found in (None, "ascii") else encoding_named(str(found))
+    # Not its byte order: chardet gets that wrong for unmarked UTF-16 with more digits than letters.
+    return UTF_8 if found in (None, "ascii") else encoding_named(re.sub("-[lb]e$", "", str(found)))
 
 
 def as_written(text: str, encoding: Encoding) -> str:

@@ -1,6 +1,6 @@
 """Choosing the one encoding in which all of a file is read.
 
-The sender's encoding wins. Without one, chardet is shown the first line that has a byte beyond ASCII, which
+The sender's encoding wins. Without one, chardet is shown the first line that is not plain ASCII, which
 may be gigabytes into the file. The lines after it have no say, so one damaged row further down does not
 turn a UTF-8 file into Windows-1252.
 """
@@ -8,10 +8,13 @@ turn a UTF-8 file into Windows-1252.
 import codecs
 import re
 
-from tidings.features.imports.files.encodings import Encoding, Unreadable, encoding_of
+from tidings.features.imports.files.encodings import UTF_8, Encoding, Unreadable, encoding_of
 from tidings.features.imports.files.lines import WINDOW, File
 
-_CONTEXT = 4096  # the most bytes of the sample on each side of the first byte beyond ASCII
+_NOT_PLAIN_ASCII = re.compile(rb"[^\x01-\x7f]")  # UTF-16 may differ from ASCII only by its NUL bytes
+_LINE_END = re.compile(rb"[\r\n]")
+_CONTEXT = 4096  # the most bytes of the sample on each side of the first byte that is not ASCII
+_SHORTEST_SAMPLE = 12  # chardet needs a few characters to recognise UTF-16
 _REFUSED_STARTS = {
     b"PK\x03\x04": "a workbook or a ZIP archive; save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
@@ -36,33 +39,28 @@ def choose_from_window(file: File, named: Encoding | None, offset: int) -> Encod
     if named:
         return _checked_against_start(file, named)
     window = _read(file, offset, offset + WINDOW)
-    if not window.isascii() and (found := re.search(rb"[\x80-\xff]", window)):
-        sample = _sample_around(file, offset + found.start())
-    elif offset + WINDOW < file.size:
-        return None
-    else:
-        sample = _read(file, 0, _CONTEXT)  # UTF-16 may have no byte beyond ASCII either
-    return _checked_against_start(file, encoding_of(sample))
+    if found := _NOT_PLAIN_ASCII.search(window):
+        return _checked_against_start(file, encoding_of(_sample_around(file, offset + found.start())))
+    return None if offset + WINDOW < file.size else _checked_against_start(file, UTF_8)
 
 
 def _sample_around(file: File, offset: int) -> bytes:
     """The text before `offset`, and the rest of its line."""
-    start = max(offset - _CONTEXT, 0) // 2 * 2  # even, or UTF-16 would show the other byte order
-    data = _read(file, start, start + 2 * _CONTEXT)
-    if b"\0" in data:  # cutting at a line feed's byte could split a character of UTF-16
-        return data
-    return data[: offset - start] + data[offset - start :].splitlines(keepends=True)[0]
+    start = max(offset - _CONTEXT, 0)
+    data = _read(file, start, offset + _CONTEXT)
+    line_end = _LINE_END.search(data, max(offset - start, _SHORTEST_SAMPLE))
+    return data[: line_end.end()] if line_end else data
 
 
 def _checked_against_start(file: File, encoding: Encoding) -> Encoding:
-    """Also gives UTF-16 its byte order, which a read from the middle of the file could not see."""
+    """Also takes UTF-16's byte order from the first character, which a read further on could not see."""
     start = _read(file, 0, 8)
     for signature, what in _REFUSED_STARTS.items():
         if start.startswith(signature):
             raise Unreadable(f"the file is {what}")
     marked = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
     if encoding.name == "utf-16":
-        encoding = Encoding("utf-16-be" if marked == "utf-16-be" else "utf-16-le")
+        encoding = Encoding("utf-16-be" if start.startswith((codecs.BOM_UTF16_BE, b"\0")) else "utf-16-le")
     if marked not in (None, encoding.name):
         raise Unreadable(f"the file has the byte-order mark of {marked}, so name that, not {encoding.name}")
     return encoding
