@@ -38,7 +38,7 @@ _VERDICTS = {
     **dict.fromkeys(("BadTopic", "MissingTopic", "TopicDisallowed"), Verdict.MISCONFIGURED),
     "Unregistered": Verdict.DEAD_ADDRESS,
     "ExpiredToken": Verdict.DEAD_ADDRESS,
-    # A good token gets these too when it is sent to the wrong environment or bundle, so keep it.
+    # A good token gets these too when it is sent to the wrong environment or bundle, so keep the device.
     "BadDeviceToken": Verdict.REJECTED,
     "DeviceTokenNotForTopic": Verdict.REJECTED,
 }
@@ -75,7 +75,7 @@ class Apns(Provider[ApnsSettings, PushContent]):
             token = self._token(secret, message.now)
         except ValueError:
             return Outcome(Verdict.MISCONFIGURED, "the secret is not a .p8 signing key")
-        # A client chose it, and it becomes part of the path.
+        # The token comes from a client, and becomes part of the URL's path.
         if not re.fullmatch(r"[0-9a-fA-F]+", message.target.address):
             return failure(Verdict.REJECTED, "the device token is not hexadecimal")
         reply = self._connections.post(
@@ -88,8 +88,8 @@ class Apns(Provider[ApnsSettings, PushContent]):
         if isinstance(reply, Outcome):
             return reply
         if _reason(reply) == "ExpiredProviderToken":
-            self._forget(token)
-        return _classified(reply, message)
+            self._forget_token(token)
+        return _classify(reply, message)
 
     def close(self) -> None:
         self._connections.close()
@@ -117,7 +117,7 @@ class Apns(Provider[ApnsSettings, PushContent]):
             self._held = secret, token, now + _RENEW_AFTER
             return token
 
-    def _forget(self, token: str) -> None:
+    def _forget_token(self, token: str) -> None:
         with self._lock:
             if self._held and self._held[1] == token:
                 self._held = None
@@ -135,15 +135,19 @@ def _in_sandbox(target: Target) -> bool:
 
 def _payload(content: PushContent) -> JsonObject:
     aps = {
-        "alert": _given({"title": content.title, "body": content.body}),
+        "alert": _without_blanks({"title": content.title, "body": content.body}),
         "sound": content.sound,
         # Only the app's own extension can fetch a picture, and this is what wakes it.
         "mutable-content": 1 if content.image else None,
     }
-    return {**_given({"url": content.url, "image": content.image}), **content.data, "aps": _given(aps)}
+    return {
+        **_without_blanks({"url": content.url, "image": content.image}),
+        **content.data,
+        "aps": _without_blanks(aps),
+    }
 
 
-def _given(fields: JsonObject) -> JsonObject:
+def _without_blanks(fields: JsonObject) -> JsonObject:
     return {name: value for name, value in fields.items() if value}
 
 
@@ -151,7 +155,7 @@ def _reason(reply: httpx.Response) -> str:
     return code_in(json_object(reply).get("reason"))
 
 
-def _classified(reply: httpx.Response, message: Message[PushContent]) -> Outcome:
+def _classify(reply: httpx.Response, message: Message[PushContent]) -> Outcome:
     if reply.is_success:
         return Outcome(Verdict.OK, message_id=reply.headers.get("apns-id", "")[:100] or None)
     reason, device = _reason(reply), message.target.device

@@ -94,9 +94,7 @@ class AwsSms(Provider[AwsSmsSettings, SmsContent]):
             request["DestinationCountryParameters"] = {"IN_ENTITY_ID": entity, "IN_TEMPLATE_ID": template}
         reply = self._aws.send(lambda sms: sms.send_text_message(**request), message.seconds_left())
         return (
-            reply
-            if isinstance(reply, Outcome)
-            else _classified(reply, own not in (None, self.settings.sender))
+            reply if isinstance(reply, Outcome) else _classify(reply, own not in (None, self.settings.sender))
         )
 
     def read_event(self, event: JsonObject) -> list[Receipt] | None:
@@ -105,7 +103,7 @@ class AwsSms(Provider[AwsSmsSettings, SmsContent]):
             return None
         if kind not in _SIGNALS:
             return []
-        # In some countries the carrier's acceptance is the last word there will be.
+        # In some countries the carrier's acceptance is the last event that AWS sends.
         arrived = kind == "TEXT_SUCCESSFUL" and event.get("isFinal") is True
         context = object_in(event.get("context"))
         return [
@@ -125,7 +123,7 @@ class AwsSms(Provider[AwsSmsSettings, SmsContent]):
         self._aws.close()
 
 
-def _classified(refusal: Refusal, own_sender: bool) -> Outcome:
+def _classify(refusal: Refusal, own_sender: bool) -> Outcome:
     verdict = _REASONS.get(refusal.reason) or refusal.verdict(_VERDICTS)
     # One type's mistaken sender must not open the breaker for all.
     local = refusal.reason in _NOT_FOR_THIS_NUMBER or (

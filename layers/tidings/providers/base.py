@@ -44,7 +44,7 @@ class Message(Generic[ChannelContent]):
     seconds_left: Callable[[], float]  # until `send` must have returned
     callback_url: str | None = None  # where this provider may post receipts; it has no query
     configuration_set: str | None = None  # the stack's own, whose events reach the receipts queue
-    may_be_resent: bool = False  # after an unknown outcome; every attempt must then carry the same key
+    may_be_resent: bool = False  # true if an unknown outcome is retried; attempts then share a collapse key
     about: JsonObject = field(default_factory=dict)  # its type, and the activity of a reminder
     channel: str = ""
 
@@ -62,7 +62,11 @@ class Callback:
 
 
 def failure(verdict: Verdict, detail: str, wait: timedelta | None = None, *, local: bool = False) -> Outcome:
-    """A vendor's refusal. Some verdicts are about one message or address whatever the vendor."""
+    """The outcome of a vendor's refusal.
+
+    `local` means that the failure is about this message alone, so it does not count towards the breaker.
+    A rejection, a dead address and an opt-out are always local.
+    """
     return Outcome(verdict, detail.strip(), retry_after=wait, local=local or verdict in _ALWAYS_LOCAL)
 
 
@@ -95,7 +99,7 @@ ProviderSettings = TypeVar("ProviderSettings", bound=Settings)
 
 
 class Provider(ABC, Generic[ProviderSettings, ChannelContent]):
-    """Kept between invocations and called from several threads. Making one opens no connection."""
+    """A provider is kept between invocations and called from several threads. `__init__` must not connect."""
 
     channel: ClassVar[str]
     settings_table: type[ProviderSettings]

@@ -1,4 +1,4 @@
-"""A provider for any channel that sends nothing. What it takes is kept for the console instead."""
+"""A provider for any channel that sends nothing. Its messages are stored for the console instead."""
 
 from typing import Any
 

@@ -66,18 +66,18 @@ class Fcm(HttpProvider[FcmSettings, PushContent]):
             reply = self.post(
                 f"{self.settings.base_url}/v1/projects/{self.settings.project_id}/messages:send",
                 message.seconds_left(),
-                content=compact({"message": _built(message)}).encode(),
+                content=compact({"message": _build_message(message)}).encode(),
                 headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             )
             if isinstance(reply, Outcome):
                 return reply
             # A refusal without an FCM code is about the access token. Nothing was sent: renew it once.
             if refused or reply.status_code not in (401, 403) or _error_code(reply):
-                return _classified(reply, message)
+                return _classify(reply, message)
             refused = token
 
 
-def _built(message: Message[PushContent]) -> Json:
+def _build_message(message: Message[PushContent]) -> Json:
     content, ttl = message.content, message.seconds_to_live(_LONGEST_TTL)
     key = collapse_key(message)
     return _without_blanks(
@@ -87,7 +87,7 @@ def _built(message: Message[PushContent]) -> Json:
             "android": {
                 "ttl": f"{ttl}s",
                 "priority": "normal" if message.priority is Priority.BULK else "high",
-                # Never from the id: FCM keeps four keys for an offline device, and drops the rest.
+                # Never the notification's id: FCM keeps only four keys for an offline device.
                 "collapse_key": content.collapse_key,
                 "notification": {
                     "sound": content.sound,
@@ -137,12 +137,12 @@ def _names_the_token(reply: httpx.Response) -> bool:
     return fields == ["message.token"] or "registration token" in str(_error(reply).get("message", ""))
 
 
-def _classified(reply: httpx.Response, message: Message[PushContent]) -> Outcome:
+def _classify(reply: httpx.Response, message: Message[PushContent]) -> Outcome:
     if reply.is_success:
         return Outcome(Verdict.OK, message_id=str(json_object(reply).get("name", ""))[:200] or None)
     code = _error_code(reply)
     verdict = _VERDICTS.get(code) or verdict_of_status(reply.status_code)
-    # A 400 is also what our own bad payload gets, so only one about the token condemns the device.
+    # A 400 is also what our own bad payload gets, so only one about the token removes the device.
     if reply.status_code == 400 and _names_the_token(reply):
         verdict = Verdict.DEAD_ADDRESS
     elif reply.status_code == 500 and _error(reply).get("status") == "INTERNAL":

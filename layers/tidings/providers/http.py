@@ -56,7 +56,7 @@ def post(client: httpx.Client, url: str, within: float, **request: Any) -> httpx
 
 
 def json_object(response: httpx.Response) -> JsonObject:
-    """The body, or nothing if a proxy or load balancer answered in the vendor's place."""
+    """The JSON body, or an empty object if a proxy or load balancer answered in the vendor's place."""
     try:
         body = response.json()
     except ValueError:

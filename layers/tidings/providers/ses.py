@@ -58,7 +58,7 @@ class Ses(MailProvider[SesSettings]):
         if configuration_set := self.settings.configuration_set_for(message):
             request["ConfigurationSetName"] = configuration_set
         reply = self._aws.send(lambda ses: ses.send_email(**request), message.seconds_left())
-        return reply if isinstance(reply, Outcome) else self._classified(reply, message)
+        return reply if isinstance(reply, Outcome) else self._classify(reply, message)
 
     def read_event(self, event: JsonObject) -> list[Receipt] | None:
         return receipts(event, self.name, self.channel)
@@ -66,7 +66,7 @@ class Ses(MailProvider[SesSettings]):
     def close(self) -> None:
         self._aws.close()
 
-    def _classified(self, refusal: Refusal, message: Message[EmailContent]) -> Outcome:
+    def _classify(self, refusal: Refusal, message: Message[EmailContent]) -> Outcome:
         code, text, verdict = refusal.code, refusal.text.lower(), refusal.verdict(_VERDICTS)
         if code == "MessageRejected" and "not verified" in text:
             local = self.spares_our_sender(message, text)

@@ -42,11 +42,11 @@ def receipts(event: JsonObject, provider: str, channel: str) -> list[Receipt] | 
             message_id=text_in(mail.get("messageId")),
             detail=" ".join(filter(None, map(code_in, codes))),
         )
-        for recipient, signal, codes in _reported(kind, event, mail)
+        for recipient, signal, codes in _signals_in(kind, event, mail)
     ]
 
 
-def _reported(kind: str, event: JsonObject, mail: JsonObject) -> Iterator[tuple[Json, Signal, list[Json]]]:
+def _signals_in(kind: str, event: JsonObject, mail: JsonObject) -> Iterator[tuple[Json, Signal, list[Json]]]:
     about = object_in(event.get(kind.lower()))
     if kind == "Bounce":
         for recipient in map(object_in, list_in(about.get("bouncedRecipients"))):

@@ -30,9 +30,9 @@ _STEP_TIMEOUT = 5.0
 
 
 class _Connection(smtplib.SMTP):
-    """A slow server is given up on in time to record that, however many steps are left."""
+    """A connection that stops waiting for a slow server while there is still time to record the failure."""
 
-    patience = _STEP_TIMEOUT
+    reply_timeout = _STEP_TIMEOUT
 
     def __init__(
         self, seconds_left: Callable[[], float], host: str, port: int, name: str, **options: Any
@@ -42,7 +42,7 @@ class _Connection(smtplib.SMTP):
 
     def getreply(self) -> tuple[int, bytes]:
         if self.sock:
-            self.sock.settimeout(max(0.01, min(self.patience, self.seconds_left())))
+            self.sock.settimeout(max(0.01, min(self.reply_timeout, self.seconds_left())))
         return super().getreply()
 
 
@@ -71,10 +71,10 @@ class Smtp(MailProvider[SmtpSettings]):
 
     def send(self, message: Message[EmailContent], secret: str) -> Outcome:
         data = re.sub(rb"(?m)^\.", b"..", self.mime(message)).removesuffix(b"\r\n") + b"\r\n.\r\n"
-        smtp = self._begin(message, secret)
+        smtp = self._start_mail(message, secret)
         if isinstance(smtp, Outcome):
             return smtp
-        outcome = _transfer(smtp, ascii_email(message.target.address), data, partial(self._refused, message))
+        outcome = _transfer(smtp, ascii_email(message.target.address), data, partial(self._classify, message))
         if outcome.verdict is Verdict.OK:
             self._idle.append((smtp, time.monotonic()))
         else:
@@ -85,7 +85,7 @@ class Smtp(MailProvider[SmtpSettings]):
         while self._idle:
             self._idle.pop()[0].close()
 
-    def _begin(self, message: Message[EmailContent], secret: str) -> _Connection | Outcome:
+    def _start_mail(self, message: Message[EmailContent], secret: str) -> _Connection | Outcome:
         """A connection on which MAIL FROM has been accepted."""
         sender = self.sender(message).address
         with suppress(IndexError):
@@ -97,7 +97,7 @@ class Smtp(MailProvider[SmtpSettings]):
         try:
             smtp = self._connect(secret, message.seconds_left)
         except smtplib.SMTPResponseException as error:
-            return _refusal("connect", error.smtp_code, b"")
+            return _refusal_outcome("connect", error.smtp_code, b"")
         except (smtplib.SMTPNotSupportedError, ssl.SSLError, UnicodeError) as error:
             lost = isinstance(error, ssl.SSLEOFError)
             return Outcome(Verdict.RETRY if lost else Verdict.MISCONFIGURED, type(error).__name__)
@@ -107,20 +107,20 @@ class Smtp(MailProvider[SmtpSettings]):
             code, text = _mail_from(smtp, message, sender)
             if code == 250:
                 return smtp
-            outcome = self._refused(message, "MAIL", code, text)
+            outcome = self._classify(message, "MAIL", code, text)
         except OSError as error:
             outcome = Outcome(Verdict.RETRY, type(error).__name__)
         smtp.close()
         return outcome
 
-    def _refused(self, message: Message[EmailContent], stage: str, code: int, text: bytes) -> Outcome:
+    def _classify(self, message: Message[EmailContent], stage: str, code: int, text: bytes) -> Outcome:
         if code < 500:
             local = stage == "RCPT"  # a full mailbox, or greylisting
         elif b"not verified" in text.lower():
             local = self.spares_our_sender(message, text.decode(errors="replace"))
         else:
             local = stage == "MAIL" and code not in _NOT_LOGGED_IN and self.has_own_sender(message)
-        return _refusal(stage, code, text, local)
+        return _refusal_outcome(stage, code, text, local)
 
     def _connect(self, secret: str, seconds_left: Callable[[], float]) -> _Connection:
         settings = self.settings
@@ -149,37 +149,37 @@ class Smtp(MailProvider[SmtpSettings]):
 
 
 def _mail_from(smtp: _Connection, message: Message[EmailContent], sender: str) -> tuple[int, bytes]:
-    smtp.seconds_left, smtp.patience = message.seconds_left, _STEP_TIMEOUT
+    smtp.seconds_left, smtp.reply_timeout = message.seconds_left, _STEP_TIMEOUT
     return smtp.docmd("MAIL", f"FROM:<{sender}>")
 
 
 def _transfer(
-    smtp: _Connection, recipient: str, data: bytes, refused: Callable[[str, int, bytes], Outcome]
+    smtp: _Connection, recipient: str, data: bytes, classify: Callable[[str, int, bytes], Outcome]
 ) -> Outcome:
     try:
         code, text = smtp.docmd("RCPT", f"TO:<{recipient}>")
         if code not in (250, 251):
-            return refused("RCPT", code, text)
+            return classify("RCPT", code, text)
         code, text = smtp.docmd("DATA")
         if code != 354:
-            return refused("DATA", code, text)
+            return classify("DATA", code, text)
         if smtp.seconds_left() < LEAST_TO_START:
             return OUT_OF_TIME
         smtp.send(data)  # if this raises, the final dot did not leave
     except OSError as error:
         return Outcome(Verdict.RETRY, type(error).__name__)
     try:
-        smtp.patience = REPLY_TIMEOUT
+        smtp.reply_timeout = REPLY_TIMEOUT
         code, text = smtp.getreply()
     except OSError:
         return Outcome(Verdict.UNKNOWN, "no reply after the message")
     if code == 250:
         queued_as = re.search(rb"[A-Za-z0-9][\w-]{9,99}(?=\s*$)", text)
         return Outcome(Verdict.OK, message_id=queued_as[0].decode() if queued_as else None)
-    return refused("DATA", code, text) if code >= 400 else Outcome(Verdict.UNKNOWN, "unreadable reply")
+    return classify("DATA", code, text) if code >= 400 else Outcome(Verdict.UNKNOWN, "unreadable reply")
 
 
-def _refusal(stage: str, code: int, text: bytes, local: bool = False) -> Outcome:
+def _refusal_outcome(stage: str, code: int, text: bytes, local: bool = False) -> Outcome:
     enhanced = re.match(rb"[245]\.\d{1,3}\.\d{1,3}\b", text)
     status = enhanced[0].decode() if enhanced else ""
     if code < 500:

@@ -52,7 +52,7 @@ AnyTwilioSettings = TypeVar("AnyTwilioSettings", bound=TwilioSettings)
 
 
 class TwilioMessages(HttpProvider[AnyTwilioSettings, ChannelContent]):
-    """The API is the same for each of Twilio's channels, but for the addresses and the content."""
+    """The base of Twilio's providers. Their channels differ only in the addresses and the content."""
 
     secret_holds = "the account's auth token"
     takes_callbacks = True
@@ -81,7 +81,7 @@ class TwilioMessages(HttpProvider[AnyTwilioSettings, ChannelContent]):
             auth=(settings.account_sid, secret),
         )
         own_sender = form["From"] != configured
-        return reply if isinstance(reply, Outcome) else _classified(reply, message.now, own_sender)
+        return reply if isinstance(reply, Outcome) else _classify(reply, message.now, own_sender)
 
     def read_callback(self, callback: Callback, secrets: Sequence[str]) -> list[Receipt]:
         form = signed_form(callback, secrets)
@@ -104,7 +104,7 @@ class Twilio(TwilioMessages[TwilioSettings, SmsContent]):
         return {"Body": message.content.body, **({"From": own} if own else {})}
 
 
-def _classified(reply: httpx.Response, now: datetime, own_sender: bool) -> Outcome:
+def _classify(reply: httpx.Response, now: datetime, own_sender: bool) -> Outcome:
     body = json_object(reply)
     if reply.is_success:
         return Outcome(Verdict.OK, message_id=str(body["sid"])[:100] if body.get("sid") else None)

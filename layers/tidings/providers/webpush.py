@@ -75,7 +75,7 @@ class WebPush(HttpProvider[WebPushSettings, PushContent]):
             reply = self.post(base_url + endpoint.raw_path.decode(), within, content=body, headers=headers)
         else:
             reply = self.endpoints.post(endpoint, within, body, headers)
-        return replace(reply, local=True) if isinstance(reply, Outcome) else _classified(reply, message.now)
+        return replace(reply, local=True) if isinstance(reply, Outcome) else _classify(reply, message.now)
 
     def close(self) -> None:
         super().close()
@@ -134,8 +134,8 @@ def _body(message: Message[PushContent]) -> bytes:
     return encrypted(compact(payload).encode(), browser_key, auth, once, os.urandom(16))
 
 
-def _classified(reply: httpx.Response, now: datetime) -> Outcome:
-    """Anyone can register an endpoint that says anything, so no answer speaks for the provider."""
+def _classify(reply: httpx.Response, now: datetime) -> Outcome:
+    """Anyone can register an endpoint that says anything, so every failure is local to one message."""
     status = reply.status_code
     if reply.is_success:
         return Outcome(Verdict.OK)

@@ -23,11 +23,11 @@ def system_resolver(host: str) -> list[str]:
 
 
 def public_addresses(host: str, resolve: Resolver, within: float) -> list[str]:
-    """Where to connect, IPv4 first. One address that is not public condemns the host."""
+    """The host's addresses, IPv4 first. Raises NotPublic if any one of them is not public."""
     try:
         addresses = [ip_address(host)]
     except ValueError:
-        addresses = [ip_address(text) for text in dict.fromkeys(_looked_up(host, resolve, within))]
+        addresses = [ip_address(text) for text in dict.fromkeys(_resolve_in_time(host, resolve, within))]
     if not all(map(_is_public, addresses)):
         raise NotPublic("not a public address")
     return [str(address) for address in sorted(addresses, key=lambda address: address.version)]
@@ -39,8 +39,8 @@ def _is_public(address: IPv4Address | IPv6Address) -> bool:
     return address.is_global and not address.is_multicast and not any(address in net for net in _SPECIAL)
 
 
-def _looked_up(host: str, resolve: Resolver, within: float) -> Sequence[str]:
-    """In a thread, since a lookup has no timeout and the client chooses the name server too."""
+def _resolve_in_time(host: str, resolve: Resolver, within: float) -> Sequence[str]:
+    """Resolve in a thread, since a lookup has no timeout and the client chooses the name server too."""
     answer: Future[Sequence[str]] = Future()
 
     def look_up() -> None:

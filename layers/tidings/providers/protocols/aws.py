@@ -73,11 +73,11 @@ class AwsSender(Generic[Client]):
         self._lock = threading.Lock()
 
     def send(self, call: Callable[[Client], Mapping[str, Any]], within: float) -> Outcome | Refusal:
-        """Only the service's own refusal is left for the provider to class."""
+        """Make the call. If AWS refuses it, the provider gets a Refusal to classify."""
         if within < LEAST_TO_START:
             return OUT_OF_TIME
         try:
-            return Outcome(Verdict.OK, message_id=call(self._connected()).get("MessageId"))
+            return Outcome(Verdict.OK, message_id=call(self._get_client()).get("MessageId"))
         except exceptions.ClientError as error:
             said = error.response.get("Error", {})
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
@@ -93,7 +93,7 @@ class AwsSender(Generic[Client]):
         if self._client:
             self._client.close()  # only its connections; the next call opens a new one
 
-    def _connected(self) -> Client:
+    def _get_client(self) -> Client:
         with self._lock:
             if time.monotonic() - self._used_at > KEEP_IDLE:
                 self.close()

@@ -16,8 +16,8 @@ from tidings.domain.outcomes import Outcome, Verdict
 from tidings.providers.http import json_object
 
 TOKEN_URL = "https://oauth2.googleapis.com/token"
-_PATIENCE = 4.0  # seconds, for another thread's fetch and for our own
-SLOWEST = 2 * _PATIENCE
+_FETCH_TIMEOUT = 4.0  # seconds, for another thread's fetch and for our own
+SLOWEST = 2 * _FETCH_TIMEOUT
 _RENEW_EARLY = timedelta(minutes=2)
 
 
@@ -44,7 +44,7 @@ def service_account(secret: str, *, test_primes: bool = True) -> ServiceAccount:
 
 
 class AccessTokens:
-    """Keeps one token until it is nearly spent, refused, or the secret changes."""
+    """Keeps one token until it nearly expires, is refused, or the secret changes."""
 
     def __init__(self, post: Callable[..., httpx.Response | Outcome], scope: str, default_url: str) -> None:
         self._post = post
@@ -55,7 +55,7 @@ class AccessTokens:
 
     def get(self, secret: str, now: datetime, refused: str | None = None) -> str | Outcome:
         # Bounded, or a slow token service would make a batch time out one waiter after another.
-        if not self._lock.acquire(timeout=_PATIENCE):
+        if not self._lock.acquire(timeout=_FETCH_TIMEOUT):
             return Outcome(Verdict.RETRY, "oauth is slow")
         try:
             if self._held:
@@ -68,7 +68,7 @@ class AccessTokens:
 
     def _fetch(self, secret: str, now: datetime) -> str | Outcome:
         try:
-            # `tidings secret set` has tested them, and it would add 50 ms to a cold start.
+            # `tidings secret set` has tested the key's primes, which would add 50 ms to a cold start.
             account = service_account(secret, test_primes=False)
         except ValueError:
             return Outcome(Verdict.MISCONFIGURED, "the secret is not a service account's key file")
@@ -80,7 +80,7 @@ class AccessTokens:
             "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
             "assertion": jwt.encode(claims, account.key, "RS256", headers),
         }
-        reply = self._post(url, _PATIENCE, data=form)
+        reply = self._post(url, _FETCH_TIMEOUT, data=form)
         # Whatever went wrong here, no push has left.
         if isinstance(reply, Outcome):
             return Outcome(Verdict.RETRY, f"oauth {reply.detail}")

@@ -18,7 +18,7 @@ from tidings.domain.outcomes import Outcome
 from tidings.providers.base import KEEP_IDLE
 from tidings.providers.http import post
 
-# Where the system cannot tell a close from other news, any news retires the connection.
+# Without POLLRDHUP a close looks like any incoming data, so a connection with either is dropped.
 _CLOSED = getattr(select, "POLLRDHUP", None)
 
 
@@ -45,7 +45,7 @@ class Http2Connections:
     def _borrow(self, origin: str) -> httpx.Client:
         with suppress(IndexError):
             client, connection = self._idle[origin].pop()
-            # httpx does not look, and a request on a closed connection would be an unknown outcome.
+            # httpx does not check for a close, and a request after one would be an unknown outcome.
             if not _hung_up(connection):
                 return client
             client.close()

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def from_base64url(text: str) -> bytes:
-    """Padded or not, in either alphabet."""
+    """Decode base64 in either alphabet, with or without padding."""
     bare = text.strip().rstrip("=")
     return base64.b64decode(bare + "=" * (-len(bare) % 4), altchars=b"-_", validate=True)
 
@@ -27,7 +27,7 @@ def from_pem(text: str) -> ec.EllipticCurvePrivateKey | None:
 
 
 def from_number(text: str) -> ec.EllipticCurvePrivateKey | None:
-    """The key's 32 bytes in base64url."""
+    """Load a private key that is given as its 32 bytes in base64url."""
     with suppress(ValueError):
         if len(number := from_base64url(text)) == 32:
             return ec.derive_private_key(int.from_bytes(number), ec.SECP256R1())

@@ -22,7 +22,7 @@ def text_in(value: Json) -> str | None:
 
 
 def code_in(value: Json) -> str:
-    """Only what looks like a code: free text may quote an address."""
+    """The value if it looks like a vendor's code. Free text is dropped, since it may quote an address."""
     fits = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w-]{0,79}|[0-9.]{1,9}", value, re.ASCII)
     return value if fits else ""
 

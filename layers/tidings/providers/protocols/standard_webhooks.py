@@ -20,7 +20,7 @@ def new_secret() -> str:
 
 
 def check_secret(secret: str) -> None:
-    """Raise ValueError if this cannot sign."""
+    """Raise ValueError if the text is not a usable signing secret."""
     _key(secret)
 
 
@@ -43,21 +43,21 @@ def verify(headers: Mapping[str, str], body: bytes, secrets: Sequence[str], now:
         named.get(f"webhook-{part}", "") for part in ("id", "timestamp", "signature")
     ]
     if not all(value and value.isascii() for value in values):
-        raise _refused("needs the headers webhook-id, webhook-timestamp and webhook-signature, in ASCII")
+        raise _unauthorized("needs the headers webhook-id, webhook-timestamp and webhook-signature, in ASCII")
     if not re.fullmatch(r"[0-9]{1,12}", seconds):
-        raise _refused("webhook-timestamp must be whole seconds since 1970")
+        raise _unauthorized("webhook-timestamp must be whole seconds since 1970")
     if abs(int(seconds) - int(now.timestamp())) > _SKEW:
-        raise _refused("webhook-timestamp is more than 5 minutes from now")
+        raise _unauthorized("webhook-timestamp is more than 5 minutes from now")
     for secret in secrets:
         # One unusable secret must not lock out the other during a rotation.
         with suppress(ValueError):
             expected = _signature(secret, id, seconds, body)
             if any(hmac.compare_digest(expected, signature) for signature in given.split()):
                 return
-    raise _refused("webhook-signature does not match")
+    raise _unauthorized("webhook-signature does not match")
 
 
-def _refused(detail: str) -> Unauthorized:
+def _unauthorized(detail: str) -> Unauthorized:
     return Unauthorized("invalid_signature", detail)
 
 

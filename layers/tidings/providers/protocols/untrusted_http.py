@@ -60,7 +60,7 @@ class UntrustedHttp:
                 content=content,
                 extensions={"timeout": {"connect": CONNECT_TIMEOUT, "pool": CONNECT_TIMEOUT}},
             ) as reply:
-                # A short body is read so that the connection can be kept; an endless one is left.
+                # A short body is read so that the connection can be kept; an endless one is abandoned.
                 with suppress(*_LOST):
                     list(islice(reply.iter_stream(), 4))
                 return httpx.Response(reply.status, headers=reply.headers, stream=httpx.ByteStream(b""))
@@ -89,34 +89,36 @@ class _GuardedNetwork(httpcore.NetworkBackend):
         socket_options: Any = None,
     ) -> httpcore.NetworkStream:
         try:
-            addresses = public_addresses(host, self._resolve, _left(timeout, httpcore.ConnectTimeout))
+            addresses = public_addresses(host, self._resolve, _seconds_left(timeout, httpcore.ConnectTimeout))
         except (OSError, ValueError) as error:
             raise httpcore.ConnectError from error
         for address in addresses[:_ADDRESSES_TRIED]:
             with suppress(*_NEVER_LEFT):
-                return _Hurried(
-                    self._network.connect_tcp(address, port, _left(timeout, httpcore.ConnectTimeout))
+                return _DeadlineStream(
+                    self._network.connect_tcp(address, port, _seconds_left(timeout, httpcore.ConnectTimeout))
                 )
         raise httpcore.ConnectError
 
 
-class _Hurried(httpcore.NetworkStream):
+class _DeadlineStream(httpcore.NetworkStream):
     """One deadline for the whole call: a timeout per read lets a server drip its answer for hours."""
 
     def __init__(self, stream: httpcore.NetworkStream) -> None:
         self._stream = stream
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, _left(timeout, httpcore.ReadTimeout))
+        return self._stream.read(max_bytes, _seconds_left(timeout, httpcore.ReadTimeout))
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._stream.write(buffer, _left(timeout, httpcore.WriteTimeout))
+        self._stream.write(buffer, _seconds_left(timeout, httpcore.WriteTimeout))
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
-        return _Hurried(
-            self._stream.start_tls(ssl_context, server_hostname, _left(timeout, httpcore.ConnectTimeout))
+        return _DeadlineStream(
+            self._stream.start_tls(
+                ssl_context, server_hostname, _seconds_left(timeout, httpcore.ConnectTimeout)
+            )
         )
 
     def get_extra_info(self, info: str) -> Any:
@@ -126,7 +128,7 @@ class _Hurried(httpcore.NetworkStream):
         self._stream.close()
 
 
-def _left(at_most: float | None, too_late: type[Exception]) -> float:
+def _seconds_left(at_most: float | None, too_late: type[Exception]) -> float:
     left = _DEADLINE.get() - time.monotonic()
     if left <= 0:
         raise too_late

@@ -20,12 +20,14 @@ def encrypted(
     # This also refuses a point that is not on the curve.
     browser = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), browser_key)
     ours = public_point(key)
-    material = _derived(key.exchange(ec.ECDH(), browser), auth, b"WebPush: info\0" + browser_key + ours, 32)
-    cipher = AESGCM(_derived(material, salt, b"Content-Encoding: aes128gcm\0", 16))
-    nonce = _derived(material, salt, b"Content-Encoding: nonce\0", 12)
+    material = _derive_key(
+        key.exchange(ec.ECDH(), browser), auth, b"WebPush: info\0" + browser_key + ours, 32
+    )
+    cipher = AESGCM(_derive_key(material, salt, b"Content-Encoding: aes128gcm\0", 16))
+    nonce = _derive_key(material, salt, b"Content-Encoding: nonce\0", 12)
     header = salt + _RECORD_SIZE.to_bytes(4) + bytes([len(ours)]) + ours
     return header + cipher.encrypt(nonce, plaintext + _LAST_RECORD, None)
 
 
-def _derived(secret: bytes, salt: bytes, info: bytes, length: int) -> bytes:
+def _derive_key(secret: bytes, salt: bytes, info: bytes, length: int) -> bytes:
     return HKDF(SHA256(), length, salt, info).derive(secret)
