@@ -40,8 +40,7 @@ def measure(lines, folder):
     from tidings.domain.audiences import AudienceStatus, Format
     from tidings.domain.tasks import Task
     from tidings.domain.user_imports import UserImport
-    from tidings.features.imports import shares
-    from tidings.features.imports import users as user_imports
+    from tidings.features.imports import shares, users
     from tidings.pipeline import tasks
     from tidings.project.folder import load_project
     from tidings.store import user_imports as store
@@ -53,7 +52,7 @@ def measure(lines, folder):
     _ = objects.client  # made for the memory that it takes, and never called
     objects._client = s3
     table["i"] = UserImport("i", AudienceStatus.IMPORTING, clock.now(), Format.USERS, "file", None)
-    table["task"] = Task("task", user_imports.KIND, {"import_id": "i"})
+    table["task"] = Task("task", users.KIND, {"import_id": "i"})
     with s3.path(upload_key(table["i"])).open("w") as file:
         file.writelines(json.dumps(line(n)) + "\n" for n in range(lines))
     deployment = SimpleNamespace(
@@ -63,7 +62,7 @@ def measure(lines, folder):
     def invoke():
         ends = time.monotonic() + TIMEOUT
         run = tasks.Run(deployment, table["task"], lambda: timedelta(seconds=ends - time.monotonic()))
-        _STEPS[user_imports.KIND](run)
+        _STEPS[users.KIND](run)
 
     with (
         patch.multiple(store, get=table.get, change=table.change),

@@ -38,11 +38,11 @@ def upload(
     if not as_json:  # now, so that whoever stops waiting has it
         say(audience_id)
     # Asking also starts the import at once.
-    audience = _imported(audience_id) if wait else _get(audience_id)
+    audience = _wait_for_import(audience_id) if wait else _get(audience_id)
     if as_json:
         say_json(audience)
     elif wait:
-        _sum_up(audience)
+        _print_summary(audience)
     if audience["status"] == "failed":
         raise Failure(f"{file}: {audience['reason']}")
 
@@ -53,7 +53,7 @@ def status(audience_id: Annotated[str, typer.Argument(metavar="ID")], as_json: A
     audience = _get(audience_id)
     if as_json:
         return say_json(audience)
-    say(_standing(audience))
+    say(_status_line(audience))
     for warning in audience.get("warnings", ()):  # an older deployment gives none
         warn(warning)
     if rows := [(error["row"], error["detail"]) for error in audience["errors"] if error["row"]]:
@@ -65,7 +65,7 @@ def _get(audience_id: str) -> Json:
     return remote.call("GET", f"/v1/audiences/{remote.segment(audience_id)}")
 
 
-def _imported(audience_id: str) -> Json:
+def _wait_for_import(audience_id: str) -> Json:
     with progress_bar() as progress:
         bar, pause = progress.add_task("Importing", total=100), _FIRST_PAUSE
         while (audience := _get(audience_id))["status"] in ("uploading", "importing"):
@@ -75,18 +75,18 @@ def _imported(audience_id: str) -> Json:
     return audience
 
 
-def _sum_up(audience: Json) -> None:
-    """On standard error, so that a script can take the id from standard output."""
+def _print_summary(audience: Json) -> None:
+    """The summary goes to standard error, so that a script can take the id from standard output."""
     shown = [error for error in audience["errors"] if error["row"]][:_ERRORS_SHOWN]
     for error in shown:
         warn(f"row {error['row']}: {error['detail']}")
     if more := audience["invalid"] - len(shown):
         warn(f"and {more:,} more; `tidings audience status {audience['audienceId']}` lists the first 100")
     if audience["status"] == "ready":
-        print(_standing(audience), file=sys.stderr)
+        print(_status_line(audience), file=sys.stderr)
 
 
-def _standing(audience: Json) -> str:
+def _status_line(audience: Json) -> str:
     details = {
         "ready": "recipients {size:,}, duplicates {duplicates:,}, invalid rows {invalid:,}",
         "importing": "{percent}%, invalid rows so far {invalid:,}",

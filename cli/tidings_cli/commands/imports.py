@@ -38,11 +38,11 @@ def import_users(
         say(created["importId"])
     path = f"/v1/imports/{remote.segment(created['importId'])}"
     # Asking also starts the import at once.
-    job = _ended(path) if wait else remote.call("GET", path)
+    job = _wait_for_import(path) if wait else remote.call("GET", path)
     if as_json:
         say_json(job)
     elif wait:
-        _sum_up(job)
+        _print_summary(job)
     if job["status"] == "failed":
         raise Failure(f"{file}: {job['reason']}")
     if wait and job["invalid"]:  # one of them may hold an unsubscribe
@@ -51,7 +51,7 @@ def import_users(
         )
 
 
-def _ended(path: str) -> Json:
+def _wait_for_import(path: str) -> Json:
     with progress_bar() as progress:
         bar, pause = progress.add_task("Importing", total=100), _FIRST_PAUSE
         while (job := remote.call("GET", path))["status"] in ("uploading", "importing"):
@@ -61,7 +61,7 @@ def _ended(path: str) -> Json:
     return job
 
 
-def _sum_up(job: Json) -> None:
+def _print_summary(job: Json) -> None:
     shown = [error for error in job["errors"] if error["row"]]
     for error in shown:
         warn(f"row {error['row']}: {error['detail']}")

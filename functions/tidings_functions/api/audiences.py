@@ -41,7 +41,7 @@ routes = Routes()
 
 
 class AudienceBody(Body):
-    """One of the two."""
+    """Give either `userIds` or `upload`."""
 
     user_ids: list[Any] | None = Field(None, description="An item that is no user id is reported as a row")
     upload: bool = False
@@ -85,7 +85,7 @@ def create_audience(key: IdempotencyKey = None, encoding: EncodingName = None) -
     send `{"upload": true}` and PUT the file to the `uploadUrl` of the answer.
     """
     call, body, named = CALL.get(), RAW.get().body, parse_encoding(encoding)
-    # Told by the content, since curl calls whatever it sends a form.
+    # The Content-Type is ignored, since curl labels whatever it sends as a form.
     is_json = body.lstrip(_MARKS_AND_BLANKS).startswith(b"{")
     asked, file_format, file = _parse_json_body(body) if is_json else _parse_csv_body(body, named)
     if named and file_format is Format.IDS:
@@ -101,10 +101,10 @@ def create_audience(key: IdempotencyKey = None, encoding: EncodingName = None) -
 
 @routes.on("GET /v1/audiences/<id>", [Scope.CAMPAIGNS, Scope.READ])
 def get_audience(id: InPath) -> AudienceView:
-    """An audience, and how its import stands"""
+    """An audience, and the status of its import"""
     if (audience := audiences.get(id)) is None:
         raise unknown_audience()
-    audiences.hurry(CALL.get().deployment, audience)
+    audiences.check_for_upload(CALL.get().deployment, audience)
     return AudienceView(
         audience_id=audience.id,
         status=audience.status,

@@ -11,13 +11,11 @@ from tidings.domain.access import Scope
 from tidings.domain.audiences import AudienceStatus
 from tidings.domain.json_values import JsonObject
 from tidings.domain.problems import Fault, Invalid, NotFound, Problem
-from tidings.features.imports import audiences
-from tidings.features.imports import users as user_imports
+from tidings.features.imports import audiences, users
 from tidings.features.imports.files.encodings import Encoding, Unreadable
 from tidings.features.imports.files.lines import File
 from tidings.features.imports.files.user_rows import is_json_lines
 from tidings.schema.faults import parsed
-from tidings.store import user_imports as store
 from tidings_functions.api.audiences import (
     MAX_INLINE,
     EncodingName,
@@ -35,7 +33,7 @@ from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 routes = Routes()
 
-_LONGEST_ASKING = 1000
+_MAX_UPLOAD_REQUEST = 1000  # bytes; a longer body is a file, not {"upload": true}
 
 
 class UploadBody(Body):
@@ -80,9 +78,7 @@ def create_import(key: IdempotencyKey = None, encoding: EncodingName = None) -> 
     """
     call, named = CALL.get(), parse_encoding(encoding)
     asked, file = _parse_body(RAW.get().body, named)
-    job, is_repeat = user_imports.create(
-        call.deployment, call.key.sender, idempotency_key(key), asked, file, named
-    )
+    job, is_repeat = users.create(call.deployment, call.key.sender, idempotency_key(key), asked, file, named)
     call.replayed(is_repeat)
     url = audiences.upload_url(call.deployment, job) if file is None else None
     return ImportCreated(import_id=job.id, upload_url=url)
@@ -90,12 +86,12 @@ def create_import(key: IdempotencyKey = None, encoding: EncodingName = None) -> 
 
 @routes.on("GET /v1/imports/<id>", [Scope.USERS, Scope.READ])
 def get_import(id: InPath) -> ImportView:
-    """How an import of users stands"""
-    if (job := store.get(id)) is None:
+    """The status of an import of users"""
+    if (job := users.get(id)) is None:
         raise NotFound("unknown_import", "there is no such import; one is kept for 60 days")
     if job.status is AudienceStatus.UPLOADING:  # whoever asks has probably just uploaded the file
-        user_imports.wake(CALL.get().deployment, job)
-    percent, counts = user_imports.progress(job)
+        users.wake(CALL.get().deployment, job)
+    percent, counts = users.progress(job)
     return ImportView(
         import_id=job.id,
         status=job.status,
@@ -114,9 +110,9 @@ def get_import(id: InPath) -> ImportView:
 
 
 def _parse_body(body: bytes, named: Encoding | None) -> tuple[JsonObject, bytes | None]:
-    """Told by the content, since curl calls whatever it sends a form."""
+    """What identifies the request, and its file if it has one. The Content-Type is ignored."""
     value = None
-    if len(body) <= _LONGEST_ASKING:
+    if len(body) <= _MAX_UPLOAD_REQUEST:
         with suppress(Problem):
             value = parse_json(body, "the body")
     if isinstance(value, dict) and ("upload" in value or not value):

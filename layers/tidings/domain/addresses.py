@@ -8,7 +8,7 @@ import unicodedata
 from dataclasses import dataclass
 from email.utils import quote
 
-# Most addresses, which are surely fine. The library is slow to load, and slow for each.
+# Common addresses that are certainly valid skip email-validator, which is slow to load and slow to call.
 _LABEL = r"(?=[a-z0-9-]{1,63}\.)[a-z0-9]+(?:-[a-z0-9]+)*\."
 _ORDINARY = re.compile(rf"(?=.{{,64}}@)[\w+-]+(?:\.[\w+-]+)*@(?:{_LABEL})+([a-z]{{2,24}})", re.ASCII)
 _NOT_FOR_MAIL = ("arpa", "invalid", "local", "localhost", "onion")
@@ -53,7 +53,7 @@ def _checked_email(address: str) -> str:
 
 
 def mailbox(text: str) -> Mailbox:
-    """`Name <address>` or a bare address. All before the last `<` is the name, whatever it holds."""
+    """Parse `Name <address>` or a bare address. Everything before the last `<` is the name."""
     name, bracket, rest = text.strip().rpartition("<")
     if not bracket or not rest.endswith(">"):
         return Mailbox("", ascii_email(text.strip()))
@@ -92,7 +92,7 @@ def phone_region(code: str) -> str:
 
 
 def country_of(number: str) -> str | None:
-    """Of a number in E.164. None for those of no country, such as satellite phones."""
+    """The country of a number in E.164, or None if it has none, as with a satellite phone."""
     import phonenumbers
 
     try:

@@ -1,4 +1,4 @@
-"""The people whom a campaign is for, and how their import stands."""
+"""The people whom a campaign is for, and the status of their import."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Format(StrEnum):
 
 @dataclass(frozen=True)
 class Recipient:
-    """None means the user's stored value."""
+    """One person in an audience. A field that is None falls back to the user's stored value."""
 
     user_id: str
     email: str | None = None
@@ -34,7 +34,9 @@ class Recipient:
     name: str | None = None
     language: str | None = None
     time_zone: str | None = None
-    cells: Mapping[str, str] = field(default_factory=dict)  # the other columns, by folded header
+    cells: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the other columns, by their headings after `names.fold`
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class BadRow:
 
 
 @dataclass(frozen=True)
-class Part:
-    """The shape of one stored file of recipients: pages of equally many rows and bytes."""
+class PartLayout:
+    """The layout of a part, which is one stored file of recipients. Its pages are all the same size."""
 
     rows: int
     page_rows: int
@@ -54,6 +56,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Audience:
+    """An uploaded list of people, from the request that creates it to the end of its import."""
+
     id: str
     status: AudienceStatus
     created_at: datetime
@@ -69,7 +73,7 @@ class Audience:
     columns: tuple[str, ...] = ()  # the keys that a recipient's `cells` may have
     own_columns: tuple[str, ...] = ()  # which of a recipient's own fields the file has
     reason: str | None = None  # why it failed
-    parts: tuple[Part, ...] = ()
+    parts: tuple[PartLayout, ...] = ()
     named_encoding: str | None = field(default=None, kw_only=True)  # the one that the sender asked for
     encoding: str | None = field(default=None, kw_only=True)  # the one in use, once it has been chosen
 

@@ -12,20 +12,20 @@ UNDATED = 0  # the time of a line or device that gives none: before all others
 MADE_BY_IMPORT = "import"  # in a profile's `changed_at`: when the import that created it was made
 COUNTS = ("users", "devices", "suppressions", "kept", "erased")
 
-# A switch: how specific it is, its category or type, and its channel.
-_Place = tuple[int, str, str]
+# Names a preference switch: its level (0 channel, 1 category, 2 type), its category or type, and its channel.
+_SwitchKey = tuple[int, str, str]
 
 
 @dataclass(frozen=True)
 class UserImport(Audience):
-    """Its file is read as an audience's is. Once it has parts, they are written in shares."""
+    """An import of users. Its file is read as an audience's is, and then `shares` tasks write the users."""
 
     catalog_version: str = ""
     shares: int = 0
 
 
 class Stage(IntEnum):
-    """No share starts on users until all have written their suppressions."""
+    """What a share is writing. No share starts on users until every share has written its suppressions."""
 
     SUPPRESSIONS = 0
     USERS = 1
@@ -34,16 +34,16 @@ class Stage(IntEnum):
 
 @dataclass(frozen=True)
 class Share:
-    """How far one of the tasks that write an import has come."""
+    """The progress of a share: the portion of an import's records that one task writes."""
 
     stage: Stage = Stage.SUPPRESSIONS
-    batches: int = 0  # those of this stage that are written
+    batches: int = 0  # how many batches of this stage are written
     counts: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One valid line. Times are in milliseconds."""
+    """One valid line of an import's file. Times are in milliseconds."""
 
     profile: Profile  # only what the line gives; its id is empty if it has only suppressions
     at: int = UNDATED
@@ -51,20 +51,20 @@ class Entry:
     suppressions: tuple[JsonObject, ...] = ()  # channel, address, cause, scope, stop, at
 
 
-def merged(stored: Profile, entry: Entry) -> Profile:
-    """A field is taken if it was never set, or is older than the line. Doing it twice changes nothing."""
+def apply_entry(stored: Profile, entry: Entry) -> Profile:
+    """The profile with each field of the line that was unset or older. Applying a line twice is harmless."""
     times, given = dict(stored.changed_at), differing(entry.profile, Profile(stored.user_id))
     newer = [name for name in given if times.get(name, UNDATED) < entry.at or not times.get(name)]
     return replace(
         stored,
         **{name: getattr(entry.profile, name) for name in newer if name in OWN_FIELDS},
-        preferences=_preferences(stored.preferences, entry.profile.preferences, "preferences" in newer),
+        preferences=_merge_preferences(stored.preferences, entry.profile.preferences, "preferences" in newer),
         changed_at=times | dict.fromkeys(newer, entry.at),
     )
 
 
-def falls_short(stored: Profile, wanted: Profile) -> bool:
-    """Whether something that `wanted` gives is otherwise in `stored`."""
+def differs_from_wanted(stored: Profile, wanted: Profile) -> bool:
+    """True if `stored` has a different value for any field or preference that `wanted` sets."""
     given = set(differing(wanted, Profile(wanted.user_id))) & set(OWN_FIELDS)
     return bool(
         given.intersection(differing(stored, wanted))
@@ -73,14 +73,14 @@ def falls_short(stored: Profile, wanted: Profile) -> bool:
     )
 
 
-def _preferences(stored: Preferences, given: Preferences, is_newer: bool) -> Preferences:
+def _merge_preferences(stored: Preferences, given: Preferences, is_newer: bool) -> Preferences:
     old = dict(_switches(stored))
-    new, opt_outs = dict(old), [place for place, is_on in old.items() if not is_on]
-    for place, is_on in _switches(given):
-        if not is_on and (is_newer or place not in old):
-            new[place] = False
-        elif is_on and is_newer and not any(_may_override(place, other) for other in opt_outs):
-            new[place] = True
+    new, opt_outs = dict(old), [key for key, is_on in old.items() if not is_on]
+    for key, is_on in _switches(given):
+        if not is_on and (is_newer or key not in old):
+            new[key] = False
+        elif is_on and is_newer and not any(_may_override(key, other) for other in opt_outs):
+            new[key] = True
     levels: list[dict[str, dict[str, bool]]] = [{}, {}, {}]
     for (level, name, channel), is_on in new.items():
         levels[level].setdefault(name, {})[channel] = is_on
@@ -88,15 +88,15 @@ def _preferences(stored: Preferences, given: Preferences, is_newer: bool) -> Pre
     return Preferences(levels[0].get("", {}), levels[1], levels[2], quiet)
 
 
-def _may_override(place: _Place, other: _Place) -> bool:
-    """A type counts as being in any category, since the catalog may move it."""
-    (level, name, channel), (other_level, other_name, other_channel) = place, other
+def _may_override(key: _SwitchKey, other: _SwitchKey) -> bool:
+    """True if the switch `key` could override `other`. A type counts as in every category, as it may move."""
+    (level, name, channel), (other_level, other_name, other_channel) = key, other
     if level == other_level:
         return name == other_name and other_channel in (channel, EVERY_CHANNEL)
     return level > other_level and (channel == other_channel or EVERY_CHANNEL in (channel, other_channel))
 
 
-def _switches(preferences: Preferences) -> Iterator[tuple[_Place, bool]]:
+def _switches(preferences: Preferences) -> Iterator[tuple[_SwitchKey, bool]]:
     levels: tuple[Mapping[str, Switches], ...] = (
         {"": preferences.channels},
         preferences.categories,

@@ -24,7 +24,11 @@ _DEEP_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_MAX_DEPTH}}}"
 
 
 def decode(data: bytes, file: str) -> str:
-    """UTF-8, or what a byte-order mark names. A code page is never guessed: users would read the guess."""
+    """Decode a project's file as UTF-8, or as what its byte-order mark names.
+
+    Nothing is guessed, since a wrong guess would reach users as garbled text. chardet is not used, since
+    every function reads tidings.toml through this as it starts.
+    """
     encoding = next((name for marks, name in _BY_MARK if data.startswith(marks)), "utf-8")
     try:
         text = data.decode(encoding)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, astuple
 
 from tidings import clock
-from tidings.domain.audiences import Audience, AudienceStatus, BadRow, Format, Part
+from tidings.domain.audiences import Audience, AudienceStatus, BadRow, Format, PartLayout
 from tidings.domain.json_values import Json
 from tidings.store.documents import DocumentItem, Documents, instant, millis
 from tidings.store.objects import AUDIENCES, SCRATCH, UPLOADS
@@ -31,16 +31,16 @@ def from_json(fields: Json, kind: type[Audience] = Audience) -> Audience:
         "errors": tuple(BadRow(*error) for error in fields["errors"]),
         "columns": tuple(fields["columns"]),
         "own_columns": tuple(fields["own_columns"]),
-        "parts": tuple(Part(*part) for part in fields["parts"]),
+        "parts": tuple(PartLayout(*part) for part in fields["parts"]),
     }
     return kind(**{**fields, **typed})
 
 
-def place(item: DocumentItem, audience: Audience) -> None:
+def set_expiry(item: DocumentItem, audience: Audience) -> None:
     item.ttl = int(audience.kept_until.timestamp())
 
 
-_DOCUMENTS = Documents[Audience](to_json, from_json, place)
+_DOCUMENTS = Documents[Audience](to_json, from_json, set_expiry)
 
 
 Change = Callable[[Audience | None], Audience | None]

@@ -1,4 +1,4 @@
-"""An import of users in the table: its item, its shares, and the turns that all imports share."""
+"""An import of users in the table: its item, its shares, and the leases that all imports compete for."""
 
 import json
 from collections.abc import Callable
@@ -16,9 +16,9 @@ from tidings.store.table import Item
 
 _PREFIX, _SHARE = "IMPORT#", "SHARE#"
 _DOCUMENTS = Documents[Audience](
-    audiences.to_json, lambda fields: audiences.from_json(fields, UserImport), audiences.place
+    audiences.to_json, lambda fields: audiences.from_json(fields, UserImport), audiences.set_expiry
 )
-_TURNS = Documents[datetime](clock.to_millis, clock.from_millis)
+_LEASES = Documents[datetime](clock.to_millis, clock.from_millis)
 
 
 def get(import_id: str) -> UserImport | None:
@@ -42,13 +42,13 @@ def shares(job: UserImport) -> list[Share]:
     return found
 
 
-def note_share(job: UserImport, number: int, share: Share) -> None:
-    """Only the task that holds the share writes it."""
+def save_share(job: UserImport, number: int, share: Share) -> None:
+    """The write needs no condition, because only the task that runs a share saves it."""
     item = DocumentItem(_PREFIX + job.id, f"{_SHARE}{number}", stamp="-", body=compact(asdict(share)))
-    audiences.place(item, job)
+    audiences.set_expiry(item, job)
     item.save()
 
 
-def change_turn(number: int, change: Callable[[datetime | None], datetime]) -> None:
-    """A turn is the time until which some import's share of this number is at work."""
-    _TURNS.change(f"{_PREFIX}TURNS", change, str(number))
+def change_lease(number: int, change: Callable[[datetime | None], datetime]) -> None:
+    """Change the time until which share `number` is reserved for one import."""
+    _LEASES.change(f"{_PREFIX}TURNS", change, str(number))

@@ -69,7 +69,7 @@ def test_shares_give_what_one_task_does_and_write_every_suppression_first(shop, 
 
 @pytest.mark.slow
 def test_an_import_takes_half_of_the_task_queue_at_most_and_waits_for_its_turn(shop, aws, monkeypatch):
-    assert shares.how_many(shop.sandbox.deployment, 10_000_000) == 5
+    assert shares.share_count(shop.sandbox.deployment, 10_000_000) == 5
     in_small_pieces(monkeypatch)
     aws.fail("PutItem", matching="U#first", crash=True)  # it dies holding the turn, as if still at work
     first = imported(shop, {"userId": "first"})["importId"]

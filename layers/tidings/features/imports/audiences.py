@@ -1,4 +1,4 @@
-"""Making an audience, seeing its import through, and reading its recipients."""
+"""Creating an audience, running its import, and reading its recipients."""
 
 import secrets
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from tidings.store import audiences as store
 from tidings.store.audiences import get
 from tidings.store.objects import UPLOAD_URL_LIFE
 
-__all__ = ["KIND", "create", "get", "hurry", "recipients", "step", "upload_url"]
+__all__ = ["KIND", "check_for_upload", "create", "get", "recipients", "step", "upload_url"]
 
 KIND = "audience"
 # S3 checks a URL's age when an upload starts, and shows the object only when it has ended.
@@ -37,7 +37,10 @@ def create(
     file: bytes | None,
     encoding: Encoding | None = None,
 ) -> tuple[Audience, bool]:
-    """Also says whether the request, which `asked` stands for, is a repeat. With no file, one is awaited."""
+    """Create an audience and start its import, or wait for an upload if `file` is None.
+
+    `asked` identifies the request's body. Returns the audience, and whether the request was a repeat.
+    """
     now = clock.now()
     new = Audience(
         new_id(deployment, "audience", sender, key),
@@ -51,7 +54,7 @@ def create(
     )
     if file is not None and not (key and get(new.id)):
         deployment.objects.write(store.upload_key(new), file)
-    audience, is_repeat = keep_first(store.change, new)
+    audience, is_repeat = save_unless_repeated(store.change, new)
     if not audience.is_final:
         _wake(deployment, audience)
     return audience, is_repeat
@@ -67,10 +70,10 @@ def fingerprint(deployment: Deployment, asked: JsonObject, encoding: Encoding | 
     return idempotency.fingerprint(deployment, {**asked, "encoding": encoding.name} if encoding else asked)
 
 
-def keep_first(
+def save_unless_repeated(
     change: Callable[[str, store.Change], Audience | None], new: Audience
 ) -> tuple[Audience, bool]:
-    """Store it unless its request is a repeat, and say whether it was."""
+    """Save `new` unless its request is a repeat. Returns what is stored, and whether it was a repeat."""
     is_repeat = False
 
     def first_wins(old: Audience | None) -> Audience:
@@ -91,14 +94,14 @@ def upload_url(deployment: Deployment, audience: Audience) -> str:
     return deployment.objects.upload_url(store.upload_key(audience))
 
 
-def hurry(deployment: Deployment, audience: Audience) -> None:
-    """Whoever asks after an audience has probably just uploaded its file."""
+def check_for_upload(deployment: Deployment, audience: Audience) -> None:
+    """Look for the file now: a caller who asks for the status has probably just uploaded it."""
     if audience.status is AudienceStatus.UPLOADING:
         _wake(deployment, audience)
 
 
 def recipients(deployment: Deployment, audience: Audience, start: int, stop: int) -> list[Recipient]:
-    """Those from position `start` up to but without `stop`, which may lie past the end."""
+    """The recipients in the slice `start:stop`. `stop` may lie past the end."""
     if audience.status is not AudienceStatus.READY:
         raise ValueError(f"audience {audience.id} is {audience.status}, not ready")
     records = pages.records_across(

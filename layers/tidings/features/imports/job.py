@@ -1,6 +1,8 @@
-"""Importing an audience's file: its rows into segments, then each partition of those into a part.
+"""Importing an audience's file: choose its encoding, read its rows, and drop the duplicates.
 
-Each piece of work writes one object and then stores its progress, so a run that dies repeats one piece.
+Rows are first written to scratch files (segments, see `dedupe`). The segments are then merged into the
+files that a campaign reads (parts, see `pages`). Each step writes one file and then saves its progress,
+so a run that dies repeats one step.
 """
 
 import threading
@@ -10,9 +12,16 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from tidings import clock
-from tidings.domain.audiences import MAX_ERRORS, MAX_ROWS, Audience, AudienceStatus, BadRow, Format, Part
-from tidings.features.imports.files import dedupe as segments
-from tidings.features.imports.files import pages
+from tidings.domain.audiences import (
+    MAX_ERRORS,
+    MAX_ROWS,
+    Audience,
+    AudienceStatus,
+    BadRow,
+    Format,
+    PartLayout,
+)
+from tidings.features.imports.files import dedupe, pages
 from tidings.features.imports.files.audience_rows import CsvRecords, IdRecords, Records
 from tidings.features.imports.files.encodings import Encoding, Unreadable
 from tidings.features.imports.files.file_encoding import choose_from_window
@@ -23,18 +32,18 @@ from tidings.pipeline.tasks import Run
 from tidings.store import audiences as store
 from tidings.store.objects import Replaced
 
-_ROWS_BETWEEN_LOOKS = 500
+_ROWS_BETWEEN_TIME_CHECKS = 500
 LONGEST_IMPORT = timedelta(days=6)  # the bucket keeps uploads and segments for seven
 TOO_SLOW = "the import did not end within six days; the task function's logs may say why"
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=2), timedelta(minutes=5)
 _READING_PERCENT = 80
 # The tasks of one invocation share its memory and its processor, so their imports take turns.
-_TURN = threading.Lock()
+_ONE_IMPORT_AT_A_TIME = threading.Lock()
 
 
 @dataclass
 class _Progress:
-    """A task's state, so every field is as JSON holds it."""
+    """The task's stored state. Every field must survive a round trip through JSON, and keep its name."""
 
     etag: str | None = None
     size: int = 0
@@ -45,8 +54,8 @@ class _Progress:
     errors: list[tuple[int, str]] = field(default_factory=list)
     columns: Sequence[str] = ()
     own_columns: Sequence[str] = ()
-    segments: int = 0  # those that are finished
-    weight: int = 0  # theirs
+    segments: int = 0  # how many segments are finished
+    weight: int = 0  # the memory that the finished segments' records take
     is_open: bool = False  # the next segment is stored too, and has room
     parts: list[tuple[int, int, int]] = field(default_factory=list)
     encoding: str | None = None  # chosen once, so that every run reads the file alike
@@ -54,7 +63,7 @@ class _Progress:
 
 
 class Import:
-    """An import of users reads its file with this too, and differs in where records come from and go."""
+    """Reads an audience's file. An import of users subclasses it, to parse and store records differently."""
 
     noun = "audience"
 
@@ -62,10 +71,10 @@ class Import:
         self._run = run
         self._objects = run.deployment.objects
         self._audience = audience
-        self._done = _Progress(**run.task.state)
+        self._progress = _Progress(**run.task.state)
 
     def advance(self) -> datetime | None:
-        """Wait for the file, and read it. Gives the time to go on, or None once that is over."""
+        """Wait for the file, and read it. Returns when to run again, or None once reading has ended."""
         audience = self._audience
         if not (audience.is_final or self.find_file()):
             now = clock.now()
@@ -76,35 +85,35 @@ class Import:
         return None if self.carry_on() else clock.now()
 
     def find_file(self) -> bool:
-        if self._done.etag is None and (found := self._objects.find(store.upload_key(self._audience))):
-            self._done.etag, self._done.size = found.etag, found.size
-            self._change(lambda audience: replace(audience, status=AudienceStatus.IMPORTING))
-        return self._done.etag is not None
+        if self._progress.etag is None and (found := self._objects.find(store.upload_key(self._audience))):
+            self._progress.etag, self._progress.size = found.etag, found.size
+            self._save(lambda audience: replace(audience, status=AudienceStatus.IMPORTING))
+        return self._progress.etag is not None
 
     def carry_on(self) -> bool:
-        """False if the time ran out first."""
+        """Do steps until the file is read or the import fails. Returns False if the time ran out first."""
         while not (self._audience.is_final or self._audience.parts):
-            with _TURN:
+            with _ONE_IMPORT_AT_A_TIME:
                 if not self._run.has_time():
                     return False
                 try:
-                    self._do_a_piece()
+                    self._do_one_step()
                 except Unreadable as error:
                     self.fail(str(error))
                 except Replaced:
                     self.fail(f"another file was uploaded during the import; make a new {self.noun} for it")
-        scratch = [store.segment_key(self._audience, number) for number in range(self._done.segments + 1)]
+        scratch = [store.segment_key(self._audience, number) for number in range(self._progress.segments + 1)]
         self._objects.discard([store.upload_key(self._audience), *scratch])
         return True
 
     def fail(self, reason: str) -> None:
-        self._change(lambda old: replace(self._counted(old), status=AudienceStatus.FAILED, reason=reason))
+        self._save(lambda old: replace(self._with_progress(old), status=AudienceStatus.FAILED, reason=reason))
         logger.info(f"{self.noun} failed", extra={f"{self.noun}_id": self._audience.id})
 
-    def _do_a_piece(self) -> None:
-        done, partitions = self._done, segments.partitions(self._done.weight)
+    def _do_one_step(self) -> None:
+        done, partitions = self._progress, dedupe.partitions(self._progress.weight)
         if done.is_read and len(done.parts) == len(partitions):
-            return self._change(self._ready)
+            return self._save(self._with_result)
         if clock.now() > self._audience.created_at + LONGEST_IMPORT:
             raise Unreadable(TOO_SLOW)
         if not done.is_read:
@@ -117,11 +126,11 @@ class Import:
         else:
             raise Unreadable("the file has a header but no rows")
         self._run.remember(asdict(done))
-        return self._change(self._counted)
+        return self._save(self._with_progress)
 
     def _choose_encoding(self) -> bool:
         """Returns False if the time ran out first. A list of ids was written by us, and needs no choice."""
-        done, audience = self._done, self._audience
+        done, audience = self._progress, self._audience
         named = Encoding(audience.named_encoding) if audience.named_encoding else None
         while done.encoding is None and audience.format is not Format.IDS:
             if chosen := choose_from_window(self._file(), named, done.ascii_bytes):
@@ -133,11 +142,11 @@ class Import:
         return True
 
     def _fill_segment(self) -> None:
-        done, records, held = self._done, self._records(), segments.Distinct()
-        # Going on with the last run's segment keeps their number down, however slow the rows are. It may
-        # hold rows from past the stored position; those are then dropped as they come again.
+        done, records, held = self._progress, self._open_records(), dedupe.Distinct()
+        # Continuing the last run's segment keeps the number of segments down, however slow the rows are.
+        # That segment may hold rows from past the saved position, which are dropped when they are read again.
         if done.is_open:
-            held.add_lines(self._lines_in(done.segments, segments.EVERY_BUCKET))
+            held.add_lines(self._read_segment(done.segments, dedupe.EVERY_BUCKET))
         for count, record in enumerate(records, 1):
             if isinstance(record, BadRow):
                 done.invalid += 1
@@ -148,7 +157,7 @@ class Import:
                 held.add(record)
             if done.valid + done.invalid > MAX_ROWS:
                 raise Unreadable(f"the file has more than {MAX_ROWS:,} rows; split it")
-            if held.is_full or (count % _ROWS_BETWEEN_LOOKS == 0 and not self._run.has_time()):
+            if held.is_full or (count % _ROWS_BETWEEN_TIME_CHECKS == 0 and not self._run.has_time()):
                 break
         else:
             done.is_read = True
@@ -160,50 +169,52 @@ class Import:
             done.segments, done.weight = done.segments + 1, done.weight + held.weight
 
     def _write_part(self, buckets: range) -> None:
-        part, data = pages.paged(self._arranged(self._merged(buckets)))
-        self._objects.write(self._part_key(len(self._done.parts)), data)
-        self._done.parts.append(astuple(part))
+        part, data = pages.paged(self._group_records(self._merge_segments(buckets)))
+        self._objects.write(self._part_key(len(self._progress.parts)), data)
+        self._progress.parts.append(astuple(part))
 
-    def _merged(self, buckets: range) -> list[bytes]:
-        held = segments.Distinct()
-        pieces = in_parallel(lambda number: self._lines_in(number, buckets), range(self._done.segments))
+    def _merge_segments(self, buckets: range) -> list[bytes]:
+        held = dedupe.Distinct()
+        pieces = in_parallel(
+            lambda number: self._read_segment(number, buckets), range(self._progress.segments)
+        )
         while pieces:  # in the file's order, so that the first row wins, and each freed once it is taken in
             held.add_lines(pieces.pop(0))
         return held.in_order()
 
-    def _store(self, change: store.Change) -> Audience | None:
+    def _change_stored(self, change: store.Change) -> Audience | None:
         return store.change(self._audience.id, change)
 
     def _part_key(self, number: int) -> str:
         return store.part_key(self._audience, number)
 
-    def _arranged(self, records: list[bytes]) -> list[bytes]:
+    def _group_records(self, records: list[bytes]) -> list[bytes]:
         return records
 
     def _file(self) -> File:
-        done = self._done
+        done = self._progress
         return File(done.size, partial(self._objects.read, store.upload_key(self._audience), etag=done.etag))
 
-    def _records(self) -> Records:
-        done = self._done
+    def _open_records(self) -> Records:
+        done = self._progress
         start = Position(*done.position) if done.position else None
-        return self._records_in(self._file(), start, Encoding(done.encoding) if done.encoding else None)
+        return self._parse_file(self._file(), start, Encoding(done.encoding) if done.encoding else None)
 
-    def _records_in(self, file: File, start: Position | None, encoding: Encoding | None) -> Records:
+    def _parse_file(self, file: File, start: Position | None, encoding: Encoding | None) -> Records:
         audience = self._audience
         if audience.format is Format.IDS:
             return IdRecords(file, start)
         return CsvRecords(file, start, audience.phone_region, encoding)
 
-    def _lines_in(self, segment: int, buckets: range) -> bytes:
-        return segments.lines_in(
+    def _read_segment(self, segment: int, buckets: range) -> bytes:
+        return dedupe.lines_in(
             partial(self._objects.read, store.segment_key(self._audience, segment)), buckets
         )
 
-    def _counted(self, audience: Audience) -> Audience:
-        done = self._done
+    def _with_progress(self, audience: Audience) -> Audience:
+        done = self._progress
         read = done.position[0] / done.size if done.position else 0
-        merged = len(done.parts) / len(segments.partitions(done.weight))
+        merged = len(done.parts) / len(dedupe.partitions(done.weight))
         return replace(
             audience,
             percent=int(read * _READING_PERCENT + merged * (99 - _READING_PERCENT)),
@@ -214,18 +225,18 @@ class Import:
             encoding=done.encoding,
         )
 
-    def _ready(self, audience: Audience) -> Audience:
-        parts = tuple(Part(*part) for part in self._done.parts)
+    def _with_result(self, audience: Audience) -> Audience:
+        parts = tuple(PartLayout(*part) for part in self._progress.parts)
         size = sum(part.rows for part in parts)
         return replace(
-            self._counted(audience),
+            self._with_progress(audience),
             status=AudienceStatus.READY,
             percent=100,
             size=size,
-            duplicates=self._done.valid - size,
+            duplicates=self._progress.valid - size,
             parts=parts,
         )
 
-    def _change(self, change: Callable[[Audience], Audience]) -> None:
-        stored = self._store(lambda old: change(old) if old and not old.is_final else old)
+    def _save(self, change: Callable[[Audience], Audience]) -> None:
+        stored = self._change_stored(lambda old: change(old) if old and not old.is_final else old)
         self._audience = stored or change(self._audience)

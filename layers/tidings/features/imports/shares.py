@@ -1,7 +1,7 @@
 """Writing an import's records, a batch at a time, by several tasks at once.
 
-Of n shares, each has every nth batch. It stores its place and counts after each, so a run that dies
-repeats one batch.
+A share is one task's portion: with n shares, every nth batch. The task saves its position and counts after
+each batch, so a run that dies repeats one batch.
 """
 
 import random
@@ -30,19 +30,19 @@ _MOST_SHARES = 100
 _PAUSE = timedelta(seconds=10)
 _DONE_BY_STAGE = {Stage.SUPPRESSIONS: 0.0, Stage.USERS: 0.2, Stage.DONE: 1.0}
 # Shares that came in one batch of messages would divide one processor between them.
-_THIS_INSTANCE = threading.Lock()
+_ONE_SHARE_AT_A_TIME = threading.Lock()
 
 
-def how_many(deployment: Deployment, size: int) -> int:
-    """At most half of what the task queue runs at once, since campaigns need it too."""
+def share_count(deployment: Deployment, size: int) -> int:
+    """How many tasks write `size` records: at most half of the task queue's, since campaigns need it too."""
     allowed = min(deployment.config.deployment.concurrency.tasks // 2, _MOST_SHARES)
     return max(min(allowed, size // RECORDS_FOR_A_SHARE), 1)
 
 
-def part_done(job: UserImport, shares: Sequence[Share]) -> float:
+def fraction_written(job: UserImport, shares: Sequence[Share]) -> float:
     def done(number: int, share: Share) -> float:
         before, after = _DONE_BY_STAGE[share.stage], _DONE_BY_STAGE[Stage(min(share.stage + 1, Stage.DONE))]
-        return before + (after - before) * share.batches / max(len(_starts(job, number)), 1)
+        return before + (after - before) * share.batches / max(len(_batch_starts(job, number)), 1)
 
     return sum(done(number, share) for number, share in enumerate(shares)) / len(shares)
 
@@ -60,11 +60,11 @@ def step(run: tasks.Run) -> datetime | None:
 
 
 def write(run: tasks.Run, job: UserImport, number: int) -> datetime | None:
-    """Gives the time to go on, or None once the share is done."""
+    """Write share `number`. Returns when to run again, or None once the share is done."""
     while (share := (shares := store.shares(job))[number]).stage is not Stage.DONE:
         if any(other.stage < share.stage for other in shares):
             return clock.now() + _PAUSE
-        with _turn(run, job, number) as is_ours:
+        with _lease(run, job, number) as is_ours:
             if not is_ours:
                 return clock.now() + _PAUSE * random.uniform(0.5, 1.5)
             if not _write_stage(run, job, number, share):
@@ -73,12 +73,12 @@ def write(run: tasks.Run, job: UserImport, number: int) -> datetime | None:
 
 
 @contextmanager
-def _turn(run: tasks.Run, job: UserImport, number: int) -> Iterator[bool]:
-    """Imports take turns at each share's number, so that many hold no more of the queue than one."""
-    if job.size < RECORDS_FOR_A_SHARE:  # soon over
+def _lease(run: tasks.Run, job: UserImport, number: int) -> Iterator[bool]:
+    """Try to reserve this share number, so that many imports together use no more tasks than one does."""
+    if job.size < RECORDS_FOR_A_SHARE:  # a small import ends too soon to hold up others
         yield True
         return
-    if not _THIS_INSTANCE.acquire(blocking=False):
+    if not _ONE_SHARE_AT_A_TIME.acquire(blocking=False):
         yield False
         return
     is_ours = False
@@ -89,32 +89,32 @@ def _turn(run: tasks.Run, job: UserImport, number: int) -> Iterator[bool]:
         return until if until and not is_ours else clock.now() + run.time_left()
 
     try:
-        store.change_turn(number, take)
+        store.change_lease(number, take)
         yield is_ours
     finally:
-        _THIS_INSTANCE.release()
-    if is_ours:  # after an error it runs out by itself
-        store.change_turn(number, lambda _: clock.now())
+        _ONE_SHARE_AT_A_TIME.release()
+    if is_ours:  # after an error the lease expires by itself
+        store.change_lease(number, lambda _: clock.now())
 
 
 def _write_stage(run: tasks.Run, job: UserImport, number: int, share: Share) -> bool:
-    """False if the time ran out first."""
+    """Write the batches left in the share's current stage. Returns False if the time ran out first."""
     deployment, counts = run.deployment, Counter(share.counts)
     work = writes.suppress if share.stage is Stage.SUPPRESSIONS else writes.write_user
 
     def read(part: int, start: int, stop: int) -> bytes:
         return deployment.objects.read(store.part_key(job, part), start, stop)
 
-    for batches, start in enumerate(_starts(job, number)[share.batches :], share.batches + 1):
+    for batches, start in enumerate(_batch_starts(job, number)[share.batches :], share.batches + 1):
         if not run.has_time():
             return False
         records = pages.records_across(read, job.parts, start, start + BATCH)
         for each in in_parallel(partial(work, deployment, job), list(map(entries_of, records))):
             counts.update(each)
-        store.note_share(job, number, Share(share.stage, batches, dict(counts)))
-    store.note_share(job, number, Share(Stage(share.stage + 1), 0, dict(counts)))
+        store.save_share(job, number, Share(share.stage, batches, dict(counts)))
+    store.save_share(job, number, Share(Stage(share.stage + 1), 0, dict(counts)))
     return True
 
 
-def _starts(job: UserImport, number: int) -> range:
+def _batch_starts(job: UserImport, number: int) -> range:
     return range(number * BATCH, job.size, job.shares * BATCH)

@@ -1,4 +1,4 @@
-"""Making an import of users, and seeing it through: its file is read whole before anything is written."""
+"""Creating and running an import of users. Its whole file is read before any user is written."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,8 +12,7 @@ from tidings.domain.audiences import Audience, AudienceStatus, Format
 from tidings.domain.json_values import JsonObject
 from tidings.domain.tasks import Task
 from tidings.domain.user_imports import COUNTS, Entry, Stage, UserImport
-from tidings.features.imports import audiences
-from tidings.features.imports import shares as import_shares
+from tidings.features.imports import audiences, shares
 from tidings.features.imports.files.audience_rows import Records
 from tidings.features.imports.files.encodings import Encoding
 from tidings.features.imports.files.lines import File, Position
@@ -27,7 +26,7 @@ KIND = "import"
 _READING_PERCENT = 10
 _WATCH_EVERY = timedelta(seconds=10)
 
-# Checks a line of JSON by a catalog, for an import that was made at a time.
+# Parses one line of JSON, given the import's catalog and the time at which the import was created.
 LineCheck = Callable[[str, Catalog, datetime], Entry]
 
 
@@ -39,7 +38,7 @@ def create(
     file: bytes | None,
     encoding: Encoding | None = None,
 ) -> tuple[Audience, bool]:
-    """As `audiences.create`."""
+    """Create an import. The arguments and the result are those of `audiences.create`."""
     now, catalog = clock.now(), deployment.catalog(fresh=True)
     new = UserImport(
         audiences.new_id(deployment, KIND, sender, key),
@@ -54,10 +53,14 @@ def create(
     )
     if file is not None and not (key and store.get(new.id)):
         deployment.objects.write(upload_key(new), file)
-    job, is_repeat = audiences.keep_first(store.change, new)
+    job, is_repeat = audiences.save_unless_repeated(store.change, new)
     if not job.is_final:
         wake(deployment, job)
     return job, is_repeat
+
+
+def get(import_id: str) -> UserImport | None:
+    return store.get(import_id)
 
 
 def wake(deployment: Deployment, job: Audience) -> None:
@@ -65,19 +68,19 @@ def wake(deployment: Deployment, job: Audience) -> None:
 
 
 def progress(job: UserImport) -> tuple[int, dict[str, int]]:
-    """The percent, and the counts so far."""
-    shares = store.shares(job) if job.shares else []
-    counts = sum((Counter(share.counts) for share in shares), Counter[str]())
+    """The percentage of the import that is done, and the counts of what has been written so far."""
+    stored = store.shares(job) if job.shares else []
+    counts = sum((Counter(share.counts) for share in stored), Counter[str]())
     percent = job.percent
-    if shares and job.status is not AudienceStatus.READY:
-        percent += int(import_shares.part_done(job, shares) * (99 - _READING_PERCENT))
+    if stored and job.status is not AudienceStatus.READY:
+        percent += int(shares.fraction_written(job, stored) * (99 - _READING_PERCENT))
     return percent, {name: counts[name] for name in COUNTS}
 
 
 def step(run: tasks.Run, check: LineCheck) -> datetime | None:
     if (job := store.get(run.task.args["import_id"])) is None:
         return None
-    reading = _Reading(run, job, check)
+    reading = _UserFileImport(run, job, check)
     if again_at := reading.advance():
         return again_at
     if (job := store.get(job.id)) and not job.is_final:
@@ -91,8 +94,8 @@ def step(run: tasks.Run, check: LineCheck) -> datetime | None:
 
 def _write(run: tasks.Run, job: UserImport) -> datetime | None:
     """This task writes the first share, so that a small import needs no other."""
-    import_shares.start_others(run.deployment, job)
-    if again_at := import_shares.write(run, job, 0):
+    shares.start_others(run.deployment, job)
+    if again_at := shares.write(run, job, 0):
         return again_at
     if any(share.stage is not Stage.DONE for share in store.shares(job)):
         return clock.now() + _WATCH_EVERY
@@ -100,7 +103,7 @@ def _write(run: tasks.Run, job: UserImport) -> datetime | None:
     return None
 
 
-class _Reading(Import):
+class _UserFileImport(Import):
     noun = KIND
 
     def __init__(self, run: tasks.Run, job: UserImport, check: LineCheck) -> None:
@@ -108,36 +111,35 @@ class _Reading(Import):
         self._job, self._check = job, check
 
     def discard_parts(self) -> None:
-        self._objects.discard([self._part_key(n) for n in range(len(self._done.parts) + 1)])
+        self._objects.discard([self._part_key(n) for n in range(len(self._progress.parts) + 1)])
 
-    def _store(self, change: Change) -> Audience | None:
+    def _change_stored(self, change: Change) -> Audience | None:
         return store.change(self._job.id, change)
 
     def _part_key(self, number: int) -> str:
         return store.part_key(self._job, number)
 
-    def _records_in(self, file: File, start: Position | None, encoding: Encoding | None) -> Records:
+    def _parse_file(self, file: File, start: Position | None, encoding: Encoding | None) -> Records:
         job = self._job
         catalog = self._run.deployment.pinned_catalog(job.catalog_version)
         return user_records(
             file, start, job.phone_region, lambda line: self._check(line, catalog, job.created_at), encoding
         )
 
-    def _arranged(self, records: list[bytes]) -> list[bytes]:
+    def _group_records(self, records: list[bytes]) -> list[bytes]:
         return by_user(records)
 
-    def _counted(self, audience: Audience) -> Audience:
-        counted = super()._counted(audience)
-        return replace(counted, percent=counted.percent * _READING_PERCENT // 99)
+    def _with_progress(self, audience: Audience) -> Audience:
+        updated = super()._with_progress(audience)
+        return replace(updated, percent=updated.percent * _READING_PERCENT // 99)
 
-    def _ready(self, audience: Audience) -> Audience:
-        read = super()._ready(audience)
-        shares = import_shares.how_many(self._run.deployment, read.size)
+    def _with_result(self, audience: Audience) -> Audience:
+        read = super()._with_result(audience)
         return UserImport(
             **{
                 **vars(read),
                 "status": AudienceStatus.IMPORTING,
                 "percent": _READING_PERCENT,
-                "shares": shares,
+                "shares": shares.share_count(self._run.deployment, read.size),
             }
         )

@@ -1,4 +1,4 @@
-"""Writing what an import has for one user. Each gives counts, and done twice it gives the same."""
+"""Writing one user's lines of an import. Each write returns its counts, and is safe to repeat."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,23 +7,22 @@ from functools import partial, reduce
 from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain.suppressions import AddressState, Cause, Suppression
-from tidings.domain.user_imports import MADE_BY_IMPORT, Entry, UserImport, falls_short, merged
+from tidings.domain.user_imports import MADE_BY_IMPORT, Entry, UserImport, apply_entry, differs_from_wanted
 from tidings.domain.users import MAX_DEVICES, Device, Profile, Target
 from tidings.features.users.profiles import change_profile
 from tidings.features.users.users import drop_surplus_devices
-from tidings.pipeline.checks import suppressions
-from tidings.store import devices, erasures, users
-from tidings.store import suppressions as addresses
+from tidings.pipeline.checks.suppressions import BY_IMPORT, address_key, carry_over
+from tidings.store import devices, erasures, suppressions, users
 
 
 def suppress(deployment: Deployment, job: UserImport, entries: Sequence[Entry]) -> dict[str, int]:
-    """For an erased user too, as their own suppressions outlast them."""
+    """Write the lines' suppressions, even for an erased user: suppressions outlast an erasure."""
     given = [each for entry in entries for each in entry.suppressions]
     for each in given:
         at = job.created_at if each["at"] is None else clock.from_millis(each["at"])
-        new = Suppression(Cause(each["cause"]), at, suppressions.BY_IMPORT, each["scope"], each["stop"])
-        key = suppressions.address_key(deployment, each["channel"], Target(each["address"])) or ""
-        addresses.change(key, partial(AddressState.with_suppression, new=new))
+        new = Suppression(Cause(each["cause"]), at, BY_IMPORT, each["scope"], each["stop"])
+        key = address_key(deployment, each["channel"], Target(each["address"])) or ""
+        suppressions.change(key, partial(AddressState.with_suppression, new=new))
     return {"suppressions": len(given)}
 
 
@@ -32,31 +31,31 @@ def write_user(deployment: Deployment, job: UserImport, entries: Sequence[Entry]
         return {}
     root_key = deployment.secrets.root_key()
     erased_at = erasures.erased_at(root_key, user_id)
-    # No line is dated later than its import, so this leaves none of a user who was erased since.
+    # No line is dated later than its import, so a user who was erased after it has no lines left.
     if entries := [each for each in entries if not erased_at or each.at > clock.to_millis(erased_at)]:
         is_kept = _write_profile(deployment, job, entries)
         count = _write_devices(root_key, user_id, entries)
         if (latest := erasures.erased_at(root_key, user_id)) == erased_at:
             return {"users": 1, "devices": count, "kept": is_kept}
         erased_at = latest
-    _take_back(user_id, clock.to_millis(erased_at or job.created_at))
+    _delete_erased_user(user_id, clock.to_millis(erased_at or job.created_at))
     return {"erased": 1}
 
 
 def _write_profile(deployment: Deployment, job: UserImport, entries: Sequence[Entry]) -> bool:
-    """Whether something stored was kept in place of what the file says."""
+    """Apply the lines to the profile. Returns True if a stored value was kept in place of the file's."""
     blank = Profile(entries[0].profile.user_id)
-    wanted = reduce(merged, entries, blank)
+    wanted = reduce(apply_entry, entries, blank)
 
     def change(stored: Profile) -> Profile:
         if stored.generation is None:
             stored = replace(stored, changed_at={MADE_BY_IMPORT: clock.to_millis(job.created_at)})
-        after = reduce(merged, entries, stored)
-        for entry in entries:  # the address that they unsubscribed at may not be the one that stands
-            suppressions.carry_over(deployment, entry.profile, after)
+        after = reduce(apply_entry, entries, stored)
+        for entry in entries:  # the address that they unsubscribed at may not be their current one
+            carry_over(deployment, entry.profile, after)
         return after
 
-    return falls_short(change_profile(deployment, blank.user_id, change, dated=True), wanted)
+    return differs_from_wanted(change_profile(deployment, blank.user_id, change, dated=True), wanted)
 
 
 def _write_devices(root_key: bytes, user_id: str, entries: Sequence[Entry]) -> int:
@@ -71,8 +70,8 @@ def _write_devices(root_key: bytes, user_id: str, entries: Sequence[Entry]) -> i
     return len(newest)
 
 
-def _take_back(user_id: str, erased_at: int) -> None:
-    """What was written while the user was being erased. Whoever has had the id since keeps theirs."""
+def _delete_erased_user(user_id: str, erased_at: int) -> None:
+    """Delete what an import wrote during the user's erasure. A newer user with the same id is left alone."""
     user = users.get(user_id)
     if user and user.profile.changed_at.get(MADE_BY_IMPORT, erased_at + 1) > erased_at:
         return

@@ -10,7 +10,7 @@ from tests.support.audiences import counts, people, stored_prefixes, upload, vie
 from tests.support.aws_calls import Crash
 from tests.support.harness import ok, problem
 from tidings.features.imports import audiences, job
-from tidings.features.imports.files import file_encoding, lines
+from tidings.features.imports.files import dedupe, file_encoding, lines
 from tidings.pipeline import tasks
 from tidings.pipeline.accept import idempotency
 
@@ -44,7 +44,7 @@ def small_steps(monkeypatch):
 
     for module in (lines, file_encoding, job):
         monkeypatch.setattr(module, "WINDOW", 200)
-    monkeypatch.setattr(job, "_ROWS_BETWEEN_LOOKS", 30)
+    monkeypatch.setattr(job, "_ROWS_BETWEEN_TIME_CHECKS", 30)
     monkeypatch.setattr(tasks.Run, "has_time", has_time)
 
 
@@ -192,7 +192,7 @@ def test_a_file_left_half_read_with_no_encoding_stored_is_finished_and_warned_of
         raise Crash
 
     with monkeypatch.context() as patch:
-        patch.setattr(job.segments, "MEMORY", 5000)
+        patch.setattr(dedupe, "MEMORY", 5000)
         patch.setattr(tasks.Run, "remember", store_format_1_and_die)
         audience_id = imported(shop, file)["audienceId"]
     state = shop.sandbox.deployment.tasks.get(f"audience-{audience_id}").state

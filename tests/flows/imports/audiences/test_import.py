@@ -71,7 +71,7 @@ def test_any_hundred_recipients_cost_one_small_read_or_two_across_parts(shop, aw
 def test_dying_at_any_call_to_aws_changes_nothing(shop, aws, monkeypatch):
     expected = outcome(shop, imported(shop, SMALL))
     monkeypatch.setattr(dedupe, "MEMORY", 500)
-    monkeypatch.setattr(job, "_ROWS_BETWEEN_LOOKS", 2)
+    monkeypatch.setattr(job, "_ROWS_BETWEEN_TIME_CHECKS", 2)
     hurried(monkeypatch, only_at_first=True)
     running, calls, fatal, died_in = threading.local(), Counter(), {}, []
 

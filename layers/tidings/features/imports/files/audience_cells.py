@@ -1,4 +1,4 @@
-"""What the cells of an audience's row must hold. What a spreadsheet has mangled is refused, never mended."""
+"""Checking the cells of an audience's row. A value that a spreadsheet has mangled is refused."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ Check = Callable[[str], str]
 
 
 def checks(phone_region: str | None) -> Mapping[str, Check]:
-    """By column, in the order of a recipient's fields. Each gives the value to keep, or a ValueError."""
+    """A check for each column, in the order of Recipient's fields. A bad value raises ValueError."""
     return {
         "userId": _user_id,
         "email": _email,
@@ -83,7 +83,7 @@ def _time_zone(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _zone_fault(text: str) -> str | None:
-    """Cached, since the search for a likely fix is slow and a whole column tends to be wrong alike."""
+    """Why the zone is invalid, or None. Cached, since suggesting a fix is slow and rows repeat a zone."""
     try:
         locales.time_zone(text)
     except ValueError as error:

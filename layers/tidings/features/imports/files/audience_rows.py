@@ -1,4 +1,4 @@
-"""An audience's rows as records, from either format, and a record as a recipient.
+"""Turning a CSV file or a list of ids into records, and a record into a recipient.
 
 A record is stored data: the user id, then, if the row has more, a tab and a JSON list of its email, phone,
 name, language, time zone and other cells, without the empty ones at the end.
@@ -24,7 +24,7 @@ _FIELDS = len(_OWN_COLUMNS) - 1
 
 
 class Records(Protocol):
-    """Gives a record for a good row, and None for a row that stands for nobody."""
+    """A file's rows: a record for a good row, a BadRow for a bad one, and None for one to pass over."""
 
     @property
     def columns(self) -> Sequence[str]: ...
@@ -57,7 +57,7 @@ class CsvRecords:
         self.own_columns = [name for name in self._header.names if name in _OWN_COLUMNS]
         self._order = (*_OWN_COLUMNS[1:], *self.columns)
         self.titles = dict(zip(self._header.names, self._header.titles, strict=True))
-        self.row = 0  # the number of the latest
+        self.row = 0  # the number of the row that was read last
 
     @property
     def position(self) -> Position:
@@ -92,13 +92,13 @@ class CsvRecords:
 
 
 def _is_header_again(cells: Mapping[str, str]) -> bool:
-    """Files that were joined end to end repeat it."""
+    """True if the row repeats the header, as happens when files are joined end to end."""
     first = cells.get(_FOLDED_ID, "")
     return first[-2:].lower() == "id" and all(fold(cell) == name for name, cell in cells.items())
 
 
 def id_lines(user_ids: Sequence[Json]) -> bytes:
-    """The file that IdRecords reads. An item that is far from being an id is written as null."""
+    """The file that IdRecords reads. An item that is neither a number nor a short text becomes null."""
 
     def fits(item: Json) -> bool:
         return isinstance(item, int) or (isinstance(item, str) and len(item) < 1000)
@@ -108,7 +108,7 @@ def id_lines(user_ids: Sequence[Json]) -> bytes:
 
 
 class IdRecords:
-    """No spreadsheet has touched these, so any valid id stands as it is."""
+    """The records of a `userIds` list. No spreadsheet has touched them, so every valid id is accepted."""
 
     columns = own_columns = ()
 

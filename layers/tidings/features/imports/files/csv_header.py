@@ -29,7 +29,7 @@ class Header:
         return CsvRows(file, self.encoding, self.delimiter, start)
 
     def cells_of(self, row: Row) -> dict[str, str] | None:
-        """The cells that hold something, by name. None for a blank row, ValueError for a broken one."""
+        """The row's non-empty cells by name, or None for a blank row. Raises ValueError for a broken row."""
         if row.fault:
             raise ValueError(row.fault)
         if len(row.cells) == 1 and row.cells[0] == "```":  # the end of a fence, from a chat or a wiki
@@ -45,7 +45,7 @@ class Header:
 
 
 def find_header(file: File, required: str, encoding: Encoding | None = None) -> Header:
-    """The first row with a cell that names the required column. What stands above it is a title."""
+    """Find the first row that names the required column. Any rows above it are taken for a title."""
     head = file.read(0, min(file.size, WINDOW)) if file.size else b""
     encoding = encoding or choose_encoding(file)
     if not head.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
@@ -53,11 +53,11 @@ def find_header(file: File, required: str, encoding: Encoding | None = None) -> 
     found = list(_candidates(head, encoding, fold(required)))
     if not found:
         raise Unreadable(
-            f"no column is headed {required} in the first {_ROWS_SEARCHED} rows; {_fix(head, encoding)}"
+            f"no column is headed {required} in the first {_ROWS_SEARCHED} rows; {_advice(head, encoding)}"
         )
     # A delimiter that is not the file's leaves `userId;` as one cell, which folds to the same name.
     header = min(found, key=lambda each: (each.end.offset, -len(each.names)))
-    _check(header)
+    _check_columns(header)
     return header
 
 
@@ -73,17 +73,17 @@ def _candidates(head: bytes, encoding: Encoding, required: str) -> Iterator[Head
                 break
 
 
-def _fix(head: bytes, encoding: Encoding) -> str:
+def _advice(head: bytes, encoding: Encoding) -> str:
     firsts = [next(iter(CsvRows(File.of(head), encoding, each, Position()))) for each in _DELIMITERS]
-    fix = "add a header row, with commas, semicolons or tabs between its names"
+    advice = "add a header row, with commas, semicolons or tabs between its names"
     if encoding.unit == 2:  # a file in any other encoding shows no header when it is read as UTF-16
-        return f"{fix}, or name the file's encoding if it is not {encoding.name}"
+        return f"{advice}, or name the file's encoding if it is not {encoding.name}"
     if all(row.fault for row in firsts):
         return f"row 1 {firsts[0].fault}"
-    return fix
+    return advice
 
 
-def _check(header: Header) -> None:
+def _check_columns(header: Header) -> None:
     if len(header.names) > MAX_COLUMNS:
         raise Unreadable(f"the header has {len(header.names)} columns; the limit is {MAX_COLUMNS}")
     for index, name in enumerate(header.names):

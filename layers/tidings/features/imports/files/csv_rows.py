@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from tidings.features.imports.files.encodings import Encoding, as_written
+from tidings.features.imports.files.encodings import Encoding, checked_text
 from tidings.features.imports.files.lines import File, Lines, Position
 
 # Under the csv module's own limit for a field, which is shared by the whole process.
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 class CsvRows:
-    """Blank rows come too, so that the caller gets its turn however many there are."""
+    """Yields blank rows too, so that the caller can check the time during a long run of them."""
 
     def __init__(self, file: File, encoding: Encoding, delimiter: str, start: Position) -> None:
         self._lines = Lines(file, encoding, start)
@@ -46,26 +46,26 @@ class CsvRows:
                 if len(line) > MAX_ROW_CHARACTERS:
                     raise ValueError(_TOO_LONG)
                 if '"' in line:
-                    cells, count = self._quoted()
-                    cells = self._cleaned(cells)
+                    cells, count = self._parse_quoted()
+                    cells = self._clean_cells(cells)
                 elif line.isascii() and "\0" not in line:  # most rows, and they need no parser
                     cells = [cell.strip(_PADDING) for cell in line.split(self._delimiter)]
                 else:
-                    cells = self._cleaned(line.split(self._delimiter))
+                    cells = self._clean_cells(line.split(self._delimiter))
             except ValueError as error:
                 cells, fault = [], str(error)
             yield Row(self._lines.take(count), cells, fault)
 
-    def _quoted(self) -> tuple[list[str], int]:
-        """With the number of lines that the row takes."""
-        for lines in (self._one_row(tidied=False), self._one_row(tidied=True)):
+    def _parse_quoted(self) -> tuple[list[str], int]:
+        """The cells of a row that has quotes, and the number of lines that the row takes."""
+        for lines in (self._lines_of_row(tidied=False), self._lines_of_row(tidied=True)):
             # Strict, or a stray quote would swallow every row up to the next one.
             reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
             with suppress(csv.Error):
                 return next(reader), reader.line_num
         raise ValueError(_BAD_QUOTE)
 
-    def _one_row(self, *, tidied: bool) -> Iterator[str]:
+    def _lines_of_row(self, *, tidied: bool) -> Iterator[str]:
         room = MAX_ROW_CHARACTERS
         for line in islice(self._lines.ahead(), MAX_ROW_LINES):
             if (room := room - len(line)) < 0:
@@ -74,12 +74,12 @@ class CsvRows:
                 line = re.sub(rf'"[ \x1a]+(?=[{self._delimiter}\r\n]|$)', '"', line)
             yield line.lstrip("\ufeff")
 
-    def _cleaned(self, cells: list[str]) -> list[str]:
+    def _clean_cells(self, cells: list[str]) -> list[str]:
         text = "\0".join([cell.rstrip("\0\r\n") for cell in cells])  # fixed-width exports pad with NUL
         if text.count("\0") > len(cells) - 1:
             raise ValueError("has NUL bytes, as when UTF-16 is added to another file; save it all as UTF-8")
         if not text.isascii():
-            text = as_written(text, self._encoding)
+            text = checked_text(text, self._encoding)
         if "\r" in text:
             text = re.sub(r"\r+\n|\r", "\n", text)
         cells = [cell.strip(_PADDING) for cell in text.split("\0")]

@@ -1,9 +1,11 @@
 """Dropping duplicates from more records than memory holds.
 
-A record is a line whose key ends at its first tab. Records are put aside in segments, each a memory-full
-in order of hash bucket, behind a table of where each bucket starts. A partition is a run of buckets, so it
-is one range of each segment, and how many partitions there are can wait until the total is known.
-Keys that are the same up to a space share a bucket.
+A record is a line whose key ends at its first tab. The key's hash puts the record in a bucket; only the
+key's first word is hashed, so all the lines of one user meet in the same bucket.
+
+A segment is a scratch file with as many records as fit in memory, sorted by bucket, behind a table of where
+each bucket starts. A partition is a run of buckets, and so one byte range of each segment. The number of
+partitions is chosen once the total size is known.
 """
 
 import struct
@@ -19,7 +21,7 @@ EVERY_BUCKET = range(_BUCKETS)
 
 
 class Distinct:
-    """The first record of each key."""
+    """Keeps the first record of each key. `weight` estimates the bytes of memory that they take."""
 
     def __init__(self) -> None:
         self._by_key: dict[bytes, bytes] = {}
@@ -40,7 +42,7 @@ class Distinct:
             self.add(record)
 
     def in_order(self) -> list[bytes]:
-        """By bucket and then as they came, which no cut into segments or partitions changes."""
+        """The records by bucket, then by arrival. The order is the same however the file was split up."""
         return list(chain.from_iterable(self._buckets()))
 
     def as_segment(self) -> bytes:
@@ -64,7 +66,7 @@ def partitions(weight: int) -> list[range]:
 
 
 def lines_in(read: Callable[[int, int], bytes], buckets: range) -> bytes:
-    """What one segment holds of these buckets."""
+    """Read these buckets' records from one segment."""
     table = read(buckets.start * _OFFSET.size, (buckets.stop + 1) * _OFFSET.size)
     [start], [stop] = _OFFSET.unpack(table[: _OFFSET.size]), _OFFSET.unpack(table[-_OFFSET.size :])
     return read(start, stop) if start < stop else b""

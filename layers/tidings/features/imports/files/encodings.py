@@ -57,7 +57,7 @@ def encoding_of(head: bytes) -> Encoding:
     return UTF_8 if found in (None, "ascii") else encoding_named(re.sub("-[lb]e$", "", str(found)))
 
 
-def as_written(text: str, encoding: Encoding) -> str:
+def checked_text(text: str, encoding: Encoding) -> str:
     """A row's text, unchanged. Raises ValueError if any of its characters could not be decoded."""
     if "\ufffd" in text:
         raise ValueError("has a character that was lost in a change of encoding; save the source as UTF-8")

@@ -6,12 +6,12 @@ Every page of a part has the same number of records, and is padded with line fee
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from tidings.domain.audiences import Part
+from tidings.domain.audiences import PartLayout
 
 _FEWEST_ROWS = 50
 
 
-def paged(records: Sequence[bytes]) -> tuple[Part, bytes]:
+def paged(records: Sequence[bytes]) -> tuple[PartLayout, bytes]:
     sizes, rows = [len(record) + 1 for record in records], _FEWEST_ROWS
     while True:
         starts = range(0, len(records), rows)
@@ -21,13 +21,13 @@ def paged(records: Sequence[bytes]) -> tuple[Part, bytes]:
             break
         rows *= 2
     pages = (b"\n".join(records[at : at + rows]).ljust(longest, b"\n") for at in starts)
-    return Part(len(records), rows, longest), b"".join(pages)
+    return PartLayout(len(records), rows, longest), b"".join(pages)
 
 
 def records_across(
-    read: Callable[[int, int, int], bytes], parts: Sequence[Part], start: int, stop: int
+    read: Callable[[int, int, int], bytes], parts: Sequence[PartLayout], start: int, stop: int
 ) -> list[bytes]:
-    """`read` takes a part's number first. `stop` may lie past the end."""
+    """The records in the slice `start:stop` of all parts. `read` takes a part's number and a byte range."""
     records, before = list[bytes](), 0
     for number, part in enumerate(parts):
         first, last = max(start - before, 0), min(stop - before, part.rows)
@@ -37,7 +37,7 @@ def records_across(
     return records
 
 
-def records_in(read: Callable[[int, int], bytes], part: Part, start: int, stop: int) -> list[bytes]:
+def records_in(read: Callable[[int, int], bytes], part: PartLayout, start: int, stop: int) -> list[bytes]:
     first, last = start // part.page_rows, (stop - 1) // part.page_rows
     data = read(first * part.page_bytes, (last + 1) * part.page_bytes)
     before = first * part.page_rows

@@ -1,4 +1,4 @@
-"""A file of users as records, from JSON Lines or CSV, and a record as entries.
+"""Turning a JSON Lines or CSV file of users into records, and a record into entries.
 
 A line's record is its user id, a space, its number, a tab, and its entry as JSON. In a part, one record
 holds all the entries of a user, with tabs between.
@@ -16,7 +16,7 @@ from tidings.domain.quiet_hours import Hours
 from tidings.domain.user_imports import Entry
 from tidings.domain.users import OWN_FIELDS, Preferences, Profile
 from tidings.features.imports.files.audience_rows import CsvRecords, Records, audience_header, recipient_of
-from tidings.features.imports.files.encodings import Encoding, Unreadable, as_written
+from tidings.features.imports.files.encodings import Encoding, Unreadable, checked_text
 from tidings.features.imports.files.file_encoding import choose_encoding
 from tidings.features.imports.files.lines import WINDOW, File, Lines, Position
 
@@ -28,11 +28,11 @@ _UPDATED_AT = "updatedat"
 # As `data` these would look imported, and stop nothing.
 _CONSENT = re.compile(r"unsub|opt(ed)?(out|in)|suppress|preferences|consent|^(is)?subscribed|^donot")
 
-Check = Callable[[str], Entry]  # of a line of JSON. Its ValueError quotes none of the line
+Check = Callable[[str], Entry]  # parses a line of JSON; its ValueError quotes nothing from the line
 
 
 def is_json_lines(file: File, encoding: Encoding | None = None) -> bool:
-    """Or else CSV. Unreadable if the file's start shows that it is neither."""
+    """True for JSON Lines and False for CSV. Raises Unreadable if the file's start shows it is neither."""
     head = file.read(0, min(file.size, WINDOW)) if file.size else b""
     encoding = encoding or choose_encoding(file)
     text = head.decode(encoding.name, "replace")
@@ -80,7 +80,7 @@ class _JsonLines:
             try:
                 if len(text) > _MAX_LINE:
                     raise ValueError(f"is longer than {_MAX_LINE:,} characters")
-                text = text if text.isascii() else as_written(text, self._encoding)
+                text = text if text.isascii() else checked_text(text, self._encoding)
             except ValueError as error:
                 yield BadRow(number, str(error))
             else:
@@ -88,7 +88,7 @@ class _JsonLines:
 
 
 class _CsvLines:
-    """Each row as the line of JSON that says the same."""
+    """Yields each CSV row as the equivalent line of JSON."""
 
     def __init__(
         self, file: File, start: Position | None, phone_region: str | None, encoding: Encoding
@@ -143,7 +143,7 @@ class _UserRecords:
 
 
 def by_user(records: list[bytes]) -> list[bytes]:
-    """One record for each user, from those of their lines in the file's order, which it uses up."""
+    """Join the records of each user's lines into one, in the file's order. Empties `records`."""
     entries = defaultdict[bytes, list[bytes]](list)
     records.reverse()
     while records:  # each is freed once it is taken in
