@@ -24,21 +24,25 @@ def import_users(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines, or CSV with a userId column.")],
     wait: Annotated[bool, typer.Option(help="Wait for the import to end.")] = True,
     as_json: AsJson = False,
+    encoding: uploads.EncodingOption = None,
 ) -> None:
     """Import users with their devices, preferences and suppressions."""
     size = uploads.size_of(file)
-    uploads.check_start(file, is_json_lines)
-    created = remote.call("POST", "/v1/imports", {"upload": True}, key=str(uuid.uuid4()))
+    chosen = uploads.check_encoding(file, encoding)
+    uploads.check_start(file, lambda head: is_json_lines(head, chosen))
+    created = remote.call(
+        "POST", "/v1/imports", {"upload": True}, query={"encoding": encoding}, key=str(uuid.uuid4())
+    )
     uploads.put_with_bar(created["uploadUrl"], file, size)
     if not as_json:  # now, so that whoever stops waiting has it
         say(created["importId"])
     path = f"/v1/imports/{remote.segment(created['importId'])}"
     # Asking also starts the import at once.
-    job = _ended(path) if wait else remote.call("GET", path)
+    job = _wait_for_import(path) if wait else remote.call("GET", path)
     if as_json:
         say_json(job)
     elif wait:
-        _sum_up(job)
+        _print_summary(job)
     if job["status"] == "failed":
         raise Failure(f"{file}: {job['reason']}")
     if wait and job["invalid"]:  # one of them may hold an unsubscribe
@@ -47,7 +51,7 @@ def import_users(
         )
 
 
-def _ended(path: str) -> Json:
+def _wait_for_import(path: str) -> Json:
     with progress_bar() as progress:
         bar, pause = progress.add_task("Importing", total=100), _FIRST_PAUSE
         while (job := remote.call("GET", path))["status"] in ("uploading", "importing"):
@@ -57,7 +61,7 @@ def _ended(path: str) -> Json:
     return job
 
 
-def _sum_up(job: Json) -> None:
+def _print_summary(job: Json) -> None:
     shown = [error for error in job["errors"] if error["row"]]
     for error in shown:
         warn(f"row {error['row']}: {error['detail']}")

@@ -1,4 +1,4 @@
-"""The people whom a campaign is for, and how their import stands."""
+"""The people whom a campaign is for, and the status of their import."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from enum import StrEnum
 MAX_ROWS = 50_000_000
 MAX_ERRORS = 100
 KEPT_FOR = timedelta(days=60)  # no longer than the bucket keeps `audiences/`
+ASSUMED_CODE_PAGE = "windows-1252"  # for a file that is not Unicode, when its sender names no encoding
 
 
 class AudienceStatus(StrEnum):
@@ -25,7 +26,7 @@ class Format(StrEnum):
 
 @dataclass(frozen=True)
 class Recipient:
-    """None means the user's stored value."""
+    """One person in an audience. A field that is None falls back to the user's stored value."""
 
     user_id: str
     email: str | None = None
@@ -33,7 +34,9 @@ class Recipient:
     name: str | None = None
     language: str | None = None
     time_zone: str | None = None
-    cells: Mapping[str, str] = field(default_factory=dict)  # the other columns, by folded header
+    cells: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the other columns, by their headings after `names.fold`
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class BadRow:
 
 
 @dataclass(frozen=True)
-class Part:
-    """The shape of one stored file of recipients: pages of equally many rows and bytes."""
+class PartLayout:
+    """The layout of a part, which is one stored file of recipients. Its pages are all the same size."""
 
     rows: int
     page_rows: int
@@ -53,6 +56,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Audience:
+    """An uploaded list of people, from the request that creates it to the end of its import."""
+
     id: str
     status: AudienceStatus
     created_at: datetime
@@ -68,7 +73,13 @@ class Audience:
     columns: tuple[str, ...] = ()  # the keys that a recipient's `cells` may have
     own_columns: tuple[str, ...] = ()  # which of a recipient's own fields the file has
     reason: str | None = None  # why it failed
-    parts: tuple[Part, ...] = ()
+    parts: tuple[PartLayout, ...] = ()
+    named_encoding: str | None = field(default=None, kw_only=True)  # the one that the sender asked for
+    encoding: str | None = field(default=None, kw_only=True)  # the one in use, once it has been chosen
+
+    @property
+    def warnings(self) -> list[str]:
+        return encoding_warnings(self.named_encoding, self.encoding)
 
     @property
     def kept_until(self) -> datetime:
@@ -77,3 +88,13 @@ class Audience:
     @property
     def is_final(self) -> bool:
         return self.status in (AudienceStatus.READY, AudienceStatus.FAILED)
+
+
+def encoding_warnings(named: str | None, used: str | None) -> list[str]:
+    """An assumed code page is always reported: in a small file, no library can tell one from the next."""
+    if named or used != ASSUMED_CODE_PAGE:
+        return []
+    return [
+        f"the file is not UTF-8, so {used} was assumed; if it is in another code page its letters will be "
+        "wrong, so send it again and name that, as in ?encoding=windows-1250 or --encoding windows-1250"
+    ]
