@@ -15,10 +15,10 @@ from tidings.domain.problems import Problem
 from tidings.domain.retry import pause_for_event
 from tidings.log import logger
 from tidings.pipeline.accept.accept import accept
+from tidings.schema.bodies import parse_json
 from tidings.topology import INBOUND, dead_letters_of
 from tidings_functions import batches
 from tidings_functions.events import requests_in
-from tidings_functions.http.bodies import parse_json
 
 _PASSING = (429, 503)
 

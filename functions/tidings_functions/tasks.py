@@ -1,7 +1,6 @@
 """Runs the tasks that a batch from a task queue names."""
 
 import json
-from datetime import datetime
 from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes import SQSRecord
@@ -12,20 +11,12 @@ from tidings.domain import bundles
 from tidings.features.campaigns import chunks, pacing, totals
 from tidings.features.campaigns import tasks as campaign_tasks
 from tidings.features.digests import flush_digest, flush_group
-from tidings.features.imports import audiences, shares
+from tidings.features.imports import audiences, shares, user_task
 from tidings.features.imports import users as user_imports
 from tidings.features.inbox import activities, announcements
 from tidings.features.users import erasure, retiming
 from tidings.pipeline import replay, tasks
 from tidings_functions import batches
-
-
-def _import_users(run: tasks.Run) -> datetime | None:
-    # Loaded on use: it brings the API's models, which no other task needs.
-    from tidings_functions.api.import_lines import entry_of
-
-    return user_imports.step(run, entry_of)
-
 
 _STEPS: dict[str, tasks.Step] = {
     replay.KIND: replay.step,
@@ -34,7 +25,7 @@ _STEPS: dict[str, tasks.Step] = {
     activities.KIND: activities.step,
     announcements.KIND: announcements.step,
     audiences.KIND: audiences.step,
-    user_imports.KIND: _import_users,
+    user_imports.KIND: user_task.step,
     shares.KIND: shares.step,
     campaign_tasks.PACE: pacing.step,
     campaign_tasks.CHUNK: chunks.step,

@@ -8,8 +8,8 @@ import typer
 
 from tidings.domain.json_values import Json, check_storable
 from tidings.project.folder import Project, load_project
+from tidings.schema.bodies import parse_json
 from tidings_cli.terminal import Failure, warn
-from tidings_functions.http.bodies import parse_json
 
 STARTER = Path(__file__).parent.parent / "starter"
 

@@ -13,12 +13,12 @@ from tidings.domain.addresses import phone_number
 from tidings.domain.json_values import check_storable
 from tidings.domain.outcomes import Verdict
 from tidings.domain.problems import Fault, Invalid, NotFound, Problem, likely_fix
+from tidings.schema.bodies import Body, Instant, parse_json
 from tidings.schema.faults import Model, parsed
 from tidings.topology import INBOUND
 from tidings_cli.sandbox.functions import Reply
 from tidings_functions.api.provider_events import ProviderEvent
-from tidings_functions.http.bodies import parse_json
-from tidings_functions.http.models import Body, Instant, Page, View
+from tidings_functions.http.models import Page, View
 from tidings_functions.http.problems import problem_headers, problem_view
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from tidings.features.imports import audiences
 from tidings.features.imports.files.audience_rows import audience_header, id_lines
 from tidings.features.imports.files.encodings import Unreadable
 from tidings.features.imports.files.lines import File
+from tidings.schema.bodies import Body, parse_json
 from tidings.schema.faults import parsed
-from tidings_functions.http.bodies import parse_json
-from tidings_functions.http.models import Body, IdempotencyKey, InPath, View
+from tidings_functions.http.models import IdempotencyKey, InPath, View
 from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 MAX_INLINE = 4 * 1024 * 1024

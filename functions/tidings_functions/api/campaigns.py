@@ -11,18 +11,9 @@ from tidings.domain.campaigns import LONGEST_PACE, Campaign, CampaignStatus
 from tidings.domain.statuses import Status
 from tidings.features.campaigns import control
 from tidings.parallel import in_parallel
+from tidings.schema.bodies import Body, Instant, Values
 from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import (
-    Body,
-    Cursor,
-    IdempotencyKey,
-    InPath,
-    Instant,
-    Limit,
-    Page,
-    Values,
-    View,
-)
+from tidings_functions.http.models import Cursor, IdempotencyKey, InPath, Limit, Page, View
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()

@@ -11,8 +11,9 @@ from tidings.catalog.render import preview
 from tidings.domain.access import Scope
 from tidings.domain.problems import Invalid, NotFound
 from tidings.pipeline.catalogs import by_current_catalog, publish
+from tidings.schema.bodies import Body, Values
 from tidings.schema.fields import Language
-from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, Values, View, page_of
+from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, page_of
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()

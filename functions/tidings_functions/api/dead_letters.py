@@ -13,11 +13,12 @@ from tidings.domain.replay import Selection, died_at
 from tidings.features.campaigns.control import unknown_campaign
 from tidings.pipeline import replay
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.schema.bodies import Body
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Name
 from tidings.store.dead_letters import POSITION_PATTERN
 from tidings_functions.api.notifications import checked_cursor, unknown_notification
-from tidings_functions.http.models import Body, Cursor, IdempotencyKey, Limit, Page, Started, View
+from tidings_functions.http.models import Cursor, IdempotencyKey, Limit, Page, Started, View
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()

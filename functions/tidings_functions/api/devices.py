@@ -1,26 +1,23 @@
 """The devices that get a user's pushes."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import Field
 
 from tidings import clock
 from tidings.domain.access import Scope
-from tidings.domain.problems import Fault, Forbidden, Invalid, NotFound
+from tidings.domain.problems import Forbidden, NotFound
 from tidings.domain.users import DEFAULT_APP, Device
+from tidings.features.users.bodies import DeviceBody, service_and_token
 from tidings.features.users.users import existing, register_device
 from tidings.pipeline.accept.idempotency import repeatable
-from tidings.schema.fields import Name, TimeZone
 from tidings.store import devices, users
 from tidings_functions.http.models import (
-    Body,
     Cursor,
     IdempotencyKey,
     InPath,
     Limit,
     Page,
-    UserId,
     View,
     page_of,
     path_user,
@@ -28,33 +25,6 @@ from tidings_functions.http.models import (
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
-
-_SERVICES = {"android": "fcm", "ios": "apns", "web": "webpush"}
-_BASE64 = r"^[A-Za-z0-9_+/=-]+$"
-
-
-class SubscriptionKeys(Body):
-    p256dh: str = Field(alias="p256dh", pattern=_BASE64, max_length=200)
-    auth: str = Field(pattern=_BASE64, max_length=200)
-
-
-class Subscription(Body):
-    """A browser's PushSubscription, as its toJSON() gives it."""
-
-    endpoint: str = Field(pattern=r"^https?://[!-~]+$", max_length=2048)
-    expiration_time: float | None = None
-    keys: SubscriptionKeys
-
-
-class DeviceBody(Body):
-    user_id: UserId
-    platform: Literal["android", "ios", "web"]
-    token: str | None = Field(None, min_length=1, max_length=4096, pattern=r"^[!-~]+$")
-    subscription: Subscription | None = None
-    service: Literal["fcm", "apns", "webpush"] | None = Field(None, description="By default, the platform's")
-    app: Name | None = None
-    environment: Literal["production", "sandbox"] | None = None
-    time_zone: TimeZone | None = Field(None, description="Updates the user's")
 
 
 class Registered(View):
@@ -119,22 +89,3 @@ def delete_device(id: InPath) -> None:
     holder = CALL.get().key.user_id
     if (holder and id not in users.device_ids(holder)) or not devices.remove(id, signs_out=True):
         raise NotFound("unknown_device", "there is no such device")
-
-
-def service_and_token(body: DeviceBody) -> tuple[str, str]:
-    service = body.service or _SERVICES[body.platform]
-    return service, _token(body, service)
-
-
-def _token(body: DeviceBody, service: str) -> str:
-    if body.token and body.subscription:
-        raise Invalid(Fault(("subscription",), "give a token or a subscription, not both"))
-    if service == "webpush" and body.subscription:
-        return body.subscription.endpoint
-    if service == "webpush":
-        raise Invalid(
-            Fault(("subscription",), 'is required for webpush; for an FCM token, set "service": "fcm"')
-        )
-    if not body.token:
-        raise Invalid(Fault(("token",), f"is required for {service}"))
-    return body.token

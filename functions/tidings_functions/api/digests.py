@@ -18,10 +18,10 @@ from tidings.features.digests.flush_digest import next_time
 from tidings.features.users.profiles import change_profile
 from tidings.features.users.users import existing
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.schema.bodies import Body
 from tidings.schema.fields import TimeOfDay, TimeZone
 from tidings_functions.api.notifications import checked_cursor
 from tidings_functions.http.models import (
-    Body,
     Cursor,
     IdempotencyKey,
     InPath,

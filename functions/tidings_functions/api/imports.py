@@ -16,11 +16,11 @@ from tidings.features.imports import users as user_imports
 from tidings.features.imports.files.encodings import Unreadable
 from tidings.features.imports.files.lines import File
 from tidings.features.imports.files.user_rows import is_json_lines
+from tidings.schema.bodies import Body, parse_json
 from tidings.schema.faults import parsed
 from tidings.store import user_imports as store
 from tidings_functions.api.audiences import MAX_INLINE, RowError, refuse_form, row_errors
-from tidings_functions.http.bodies import parse_json
-from tidings_functions.http.models import Body, IdempotencyKey, InPath, View
+from tidings_functions.http.models import IdempotencyKey, InPath, View
 from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 routes = Routes()

@@ -14,21 +14,10 @@ from tidings.features.inbox import items as inbox
 from tidings.features.users.users import existing
 from tidings.inbox_provider import new_id
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.schema.bodies import Body, Content, Instant, UserId
 from tidings.store import users
 from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import (
-    Body,
-    Content,
-    Cursor,
-    IdempotencyKey,
-    InPath,
-    Instant,
-    Limit,
-    Page,
-    UserId,
-    View,
-    path_user,
-)
+from tidings_functions.http.models import Cursor, IdempotencyKey, InPath, Limit, Page, View, path_user
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()

@@ -8,8 +8,9 @@ from pydantic import Field
 from tidings.domain.access import ApiKey, Scope
 from tidings.domain.problems import NotFound
 from tidings.features.operations.api_keys import issue
+from tidings.schema.bodies import Body
 from tidings.schema.fields import Name
-from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, View, page_of
+from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, page_of
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()

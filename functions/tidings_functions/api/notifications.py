@@ -14,8 +14,9 @@ from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Status
 from tidings.pipeline.cancel import cancel
 from tidings.pipeline.receipts import record_report
+from tidings.schema.bodies import Body
 from tidings.store.notifications import CURSOR_PATTERN
-from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, View, path_user
+from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, path_user
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()

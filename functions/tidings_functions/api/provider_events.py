@@ -16,8 +16,9 @@ from tidings.pipeline.receipts import check_channel, record_receipt
 from tidings.project.config import RECEIPTS_SECRET
 from tidings.providers.base import Callback
 from tidings.providers.protocols import standard_webhooks
+from tidings.schema.bodies import Body
 from tidings_functions.api.notifications import unknown_notification
-from tidings_functions.http.models import Body, InPath
+from tidings_functions.http.models import InPath
 from tidings_functions.http.routing import RAW, Raw, Routes
 
 routes = Routes()

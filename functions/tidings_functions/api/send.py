@@ -11,19 +11,10 @@ from tidings.domain.problems import Problem, TooMany
 from tidings.domain.users import Addresses
 from tidings.pipeline.accept.accept import Accepted, Request, accept
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.schema.bodies import Body, EmailAddress, Instant, LocalTime, Phone, UserId, Values
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Language
-from tidings_functions.http.models import (
-    Body,
-    EmailAddress,
-    IdempotencyKey,
-    Instant,
-    LocalTime,
-    Phone,
-    UserId,
-    Values,
-    View,
-)
+from tidings_functions.http.models import IdempotencyKey, View
 from tidings_functions.http.problems import ProblemView, problem_view
 from tidings_functions.http.routing import CALL, MAX_IDEMPOTENCY_KEY, Routes, idempotency_key
 

@@ -13,21 +13,12 @@ from tidings.domain.users import Profile
 from tidings.features.inbox import activities, subscriptions
 from tidings.features.users.users import existing
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.schema.bodies import Body, UserId, Values
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Name
 from tidings.store import subscriptions as store
 from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import (
-    Body,
-    IdempotencyKey,
-    InPath,
-    Limit,
-    Page,
-    UserId,
-    Values,
-    View,
-    path_user,
-)
+from tidings_functions.http.models import IdempotencyKey, InPath, Limit, Page, View, path_user
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()

@@ -1,19 +1,17 @@
 """Addresses that must not be sent to."""
 
 from datetime import datetime
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from tidings import clock
-from tidings.catalog.tables import ChannelName
 from tidings.domain.access import Scope
-from tidings.domain.suppressions import EVERYTHING, Cause, Suppression, category_scope
+from tidings.domain.suppressions import EVERYTHING, Suppression, category_scope
+from tidings.features.users.bodies import SuppressionBody
 from tidings.features.users.users import check_category, existing
 from tidings.pipeline.accept.idempotency import repeatable
 from tidings.pipeline.checks import suppressions
 from tidings_functions.http.models import (
-    Body,
     Cursor,
     IdempotencyKey,
     InPath,
@@ -26,24 +24,6 @@ from tidings_functions.http.models import (
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
-
-
-class SuppressionBody(Body):
-    channel: ChannelName
-    address: str = Field(max_length=1000)
-    reason: Cause = Field(strict=False)
-    category: str | None = Field(None, max_length=100, description="Narrows an unsubscribe")
-    stop: bool = Field(
-        False, description="An unsubscribe that was a STOP, and so holds for mandatory types too"
-    )
-
-    @model_validator(mode="after")
-    def _is_one_thing(self) -> Self:
-        if (self.category or self.stop) and self.reason is not Cause.UNSUBSCRIBED:
-            raise ValueError("category and stop go only with the reason unsubscribed")
-        if self.category and self.stop:
-            raise ValueError("a STOP covers everything, so it has no category")
-        return self
 
 
 class SuppressionView(View):

@@ -4,43 +4,21 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
-
 from tidings.domain.access import Scope
 from tidings.domain.json_values import JsonObject, merge_patch, within_limits
 from tidings.domain.problems import Fault, Invalid
 from tidings.domain.users import Profile
 from tidings.features.users import tokens
+from tidings.features.users.bodies import UserBody
 from tidings.features.users.erasure import erase
 from tidings.features.users.profiles import change_profile
 from tidings.features.users.users import existing
 from tidings.pipeline.catalogs import by_current_catalog
 from tidings.pipeline.checks.phones import e164
-from tidings.schema.fields import Language, TimeZone
-from tidings_functions.http.models import (
-    Body,
-    EmailAddress,
-    InPath,
-    Phone,
-    Started,
-    UserId,
-    Values,
-    View,
-    path_user,
-)
+from tidings_functions.http.models import InPath, Started, View, path_user
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
-
-
-class UserBody(Body):
-    user_id: UserId | None = Field(None, description="If given, the same as in the path")
-    name: str | None = Field(None, max_length=256)
-    email: EmailAddress | None = None
-    phone: Phone | None = None
-    language: Language | None = None
-    time_zone: TimeZone | None = None
-    data: Values | None = Field(None, description="Anything else; templates see it as user.data")
 
 
 class UserView(View):

@@ -1,5 +1,6 @@
 """What comes before every route: who is calling, whether they may, and what they sent."""
 
+import base64
 import inspect
 from contextlib import ExitStack
 from typing import Any
@@ -7,16 +8,19 @@ from typing import Any
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.event_handler.middlewares import BaseMiddlewareHandler, NextMiddleware
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from tidings import clock
 from tidings.deployment import current
 from tidings.domain.access import ApiKey
 from tidings.domain.json_values import Json, check_storable
-from tidings.domain.problems import Fault, Forbidden, Invalid, Unauthorized
+from tidings.domain.problems import Fault, Forbidden, Invalid, TooLarge, Unauthorized
 from tidings.features.users import tokens
+from tidings.schema.bodies import parse_json
 from tidings.schema.faults import faults_of
-from tidings_functions.http.bodies import json_body, raw_body
 from tidings_functions.http.routing import BODY, CALL, RAW, Call, Raw, Route
+
+MAX_BODY = 1024 * 1024
 
 
 class Guard(BaseMiddlewareHandler[APIGatewayHttpResolver]):
@@ -59,6 +63,24 @@ class Guard(BaseMiddlewareHandler[APIGatewayHttpResolver]):
         if not self._route.items_apart:
             check_storable(body)
         return body
+
+
+def raw_body(event: APIGatewayProxyEventV2, limit: int = MAX_BODY) -> bytes:
+    text = event.body or ""
+    raw = base64.b64decode(text) if event.is_base64_encoded else text.encode(errors="surrogatepass")
+    if len(raw) > limit:
+        raise TooLarge(
+            "body_too_large", f"the body is {len(raw)} bytes; the limit is {limit} ({limit >> 20} MB)"
+        )
+    return raw
+
+
+def json_body(event: APIGatewayProxyEventV2) -> dict[str, Json]:
+    """Whatever the Content-Type says, since `curl -d` calls JSON a form."""
+    body = parse_json(raw_body(event), "the body")
+    if not isinstance(body, dict):
+        raise Invalid(Fault((), "the body must be a JSON object, in { }"))
+    return body
 
 
 def _authorize(route: Route, key: ApiKey, in_path: str | None) -> None:

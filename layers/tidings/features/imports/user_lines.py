@@ -17,15 +17,18 @@ from tidings.domain.problems import Fault, Invalid, Location, Problem, likely_fi
 from tidings.domain.suppressions import DIGESTS, EVERYTHING, Cause, category_scope, type_scope
 from tidings.domain.user_imports import UNDATED, Entry
 from tidings.domain.users import DEFAULT_APP, Addresses, Preferences, Profile, User
+from tidings.features.users.bodies import (
+    DeviceBody,
+    PreferencesBody,
+    SuppressionBody,
+    UserBody,
+    patched_preferences,
+    service_and_token,
+)
 from tidings.features.users.users import check_names
 from tidings.pipeline.checks.phones import e164
+from tidings.schema.bodies import Instant, UserId, parse_json
 from tidings.schema.faults import parsed
-from tidings_functions.api.devices import DeviceBody, service_and_token
-from tidings_functions.api.preferences import PreferencesBody, patched
-from tidings_functions.api.suppressions import SuppressionBody
-from tidings_functions.api.users import UserBody
-from tidings_functions.http.bodies import parse_json
-from tidings_functions.http.models import Instant, UserId
 
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _LONGEST_DETAIL = 400
@@ -106,7 +109,7 @@ class _Checked:
         line, chosen, preferences = self.line, self.line.preferences, Preferences()
         if chosen:
             with _under("preferences"):
-                preferences = patched(preferences, chosen)
+                preferences = patched_preferences(preferences, chosen)
                 check_names(self.catalog, preferences, Preferences())
         zones = [
             line.time_zone,

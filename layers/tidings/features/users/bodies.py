@@ -1,0 +1,135 @@
+"""The JSON that describes a user, as the API's routes and the lines of an import both take it."""
+
+from dataclasses import asdict
+from datetime import time
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from tidings.catalog.tables import ChannelName
+from tidings.channels import channel_name
+from tidings.domain.json_values import compact, merge_patch
+from tidings.domain.problems import Fault, Invalid
+from tidings.domain.quiet_hours import Hours
+from tidings.domain.suppressions import Cause
+from tidings.domain.users import EVERY_CHANNEL, Preferences
+from tidings.schema.bodies import Body, EmailAddress, Phone, UserId, Values
+from tidings.schema.fields import Language, Name, TimeOfDay, TimeZone
+
+_DEFAULT_SERVICES = {"android": "fcm", "ios": "apns", "web": "webpush"}
+_BASE64 = r"^[A-Za-z0-9_+/=-]+$"
+_MAX_PREFERENCES_BYTES = 64 * 1024
+# A PreferencesBody may set these too, but they are stored on the profile itself.
+PROFILE_FIELDS = {"time_zone", "language"}
+
+Switch = Annotated[str, AfterValidator(lambda name: name if name == EVERY_CHANNEL else channel_name(name))]
+Switches = dict[Switch, bool | None]
+
+
+class UserBody(Body):
+    user_id: UserId | None = Field(None, description="If given, the same as in the path")
+    name: str | None = Field(None, max_length=256)
+    email: EmailAddress | None = None
+    phone: Phone | None = None
+    language: Language | None = None
+    time_zone: TimeZone | None = None
+    data: Values | None = Field(None, description="Anything else; templates see it as user.data")
+
+
+class QuietHours(Body):
+    """In the user's own zone. A patch may give one end alone."""
+
+    start: TimeOfDay | None = None
+    end: TimeOfDay | None = None
+
+
+class PreferencesBody(Body):
+    channels: Switches | None = Field(None, description="On or off by channel name, or `all`")
+    categories: dict[str, Switches | None] | None = None
+    types: dict[str, Switches | None] | None = None
+    quiet_hours: QuietHours | None = None
+    time_zone: TimeZone | None = Field(None, description="The user's own; stays as it is when left out")
+    language: Language | None = Field(None, description="The user's own; stays as it is when left out")
+
+
+class SubscriptionKeys(Body):
+    p256dh: str = Field(alias="p256dh", pattern=_BASE64, max_length=200)
+    auth: str = Field(pattern=_BASE64, max_length=200)
+
+
+class Subscription(Body):
+    """A browser's PushSubscription, as its toJSON() gives it."""
+
+    endpoint: str = Field(pattern=r"^https?://[!-~]+$", max_length=2048)
+    expiration_time: float | None = None
+    keys: SubscriptionKeys
+
+
+class DeviceBody(Body):
+    user_id: UserId
+    platform: Literal["android", "ios", "web"]
+    token: str | None = Field(None, min_length=1, max_length=4096, pattern=r"^[!-~]+$")
+    subscription: Subscription | None = None
+    service: Literal["fcm", "apns", "webpush"] | None = Field(None, description="By default, the platform's")
+    app: Name | None = None
+    environment: Literal["production", "sandbox"] | None = None
+    time_zone: TimeZone | None = Field(None, description="Updates the user's")
+
+
+class SuppressionBody(Body):
+    channel: ChannelName
+    address: str = Field(max_length=1000)
+    reason: Cause = Field(strict=False)
+    category: str | None = Field(None, max_length=100, description="Narrows an unsubscribe")
+    stop: bool = Field(
+        False, description="An unsubscribe that was a STOP, and so holds for mandatory types too"
+    )
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if (self.category or self.stop) and self.reason is not Cause.UNSUBSCRIBED:
+            raise ValueError("category and stop go only with the reason unsubscribed")
+        if self.category and self.stop:
+            raise ValueError("a STOP covers everything, so it has no category")
+        return self
+
+
+def patched_preferences(base: Preferences, body: PreferencesBody) -> Preferences:
+    """`base`, with the body applied to it as a JSON merge patch."""
+    merged = merge_patch(asdict(base), body.model_dump(exclude_unset=True, exclude=PROFILE_FIELDS))
+    quiet = merged.pop("quiet_hours", None)
+    if len(compact(merged).encode()) > _MAX_PREFERENCES_BYTES:
+        raise Invalid(
+            Fault((), f"a user's preferences may take at most {_MAX_PREFERENCES_BYTES} bytes as JSON")
+        )
+    for group in ("categories", "types"):
+        merged[group] = {name: switches for name, switches in merged.get(group, {}).items() if switches}
+    return Preferences(**merged, quiet_hours=_hours(quiet) if quiet else None)
+
+
+def _hours(given: dict[str, time]) -> Hours:
+    for end in {"start", "end"} - given.keys():
+        raise Invalid(Fault(("quietHours", end), "is required"))
+    if given["start"] == given["end"]:
+        raise Invalid(Fault(("quietHours",), "start when they end; set them to null to have none"))
+    return Hours(**given)
+
+
+def service_and_token(body: DeviceBody) -> tuple[str, str]:
+    """The push service that reaches the device, and its token there. For Web Push that is the endpoint."""
+    service = body.service or _DEFAULT_SERVICES[body.platform]
+    return service, _token(body, service)
+
+
+def _token(body: DeviceBody, service: str) -> str:
+    if body.token and body.subscription:
+        raise Invalid(Fault(("subscription",), "give a token or a subscription, not both"))
+    if service == "webpush" and body.subscription:
+        return body.subscription.endpoint
+    if service == "webpush":
+        raise Invalid(
+            Fault(("subscription",), 'is required for webpush; for an FCM token, set "service": "fcm"')
+        )
+    if not body.token:
+        raise Invalid(Fault(("token",), f"is required for {service}"))
+    return body.token
