@@ -9,11 +9,9 @@ from tidings import clock
 from tidings.domain.access import Scope
 from tidings.domain.campaigns import LONGEST_PACE, Campaign, CampaignStatus
 from tidings.domain.statuses import Status
-from tidings.features.campaigns import control
-from tidings.parallel import in_parallel
+from tidings.features.campaigns import control, listing
 from tidings.schema.bodies import Body, Instant, Values
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import Cursor, IdempotencyKey, InPath, Limit, Page, View
+from tidings_functions.http.models import Cursor, IdempotencyKey, InPath, Limit, Page, View, checked_cursor
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
@@ -72,13 +70,9 @@ def start_campaign(body: CampaignBody, key: IdempotencyKey = None) -> CampaignCr
 @routes.on("GET /v1/campaigns", [Scope.CAMPAIGNS, Scope.READ])
 def list_campaigns(limit: Limit = 50, cursor: Cursor = None) -> CampaignPage:
     """The campaigns, newest first"""
-    store = CALL.get().deployment.campaigns
-    listed = store.listed(checked_cursor(cursor), limit + 1)
-    found = in_parallel(store.get, [id_ for _, id_ in listed[:limit]])
-    return CampaignPage(
-        items=[_view(each) for each in found if each],
-        next_cursor=listed[limit - 1][0] if listed[limit:] else None,
-    )
+    cursor = checked_cursor(cursor, listing.CURSOR_PATTERN)
+    campaigns, next_cursor = listing.list_campaigns(CALL.get().deployment, limit, cursor)
+    return CampaignPage(items=[_view(each) for each in campaigns], next_cursor=next_cursor)
 
 
 @routes.on("GET /v1/campaigns/<id>", [Scope.CAMPAIGNS, Scope.READ])

@@ -8,11 +8,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from tidings.domain.access import Scope
-from tidings.domain.json_values import compact
-from tidings.pipeline.deliver import captures
-from tidings.store.captures import POSITION_PATTERN, Captured
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import Cursor, Limit, Page, View, path_user
+from tidings.features.operations import captured
+from tidings_functions.http.models import Cursor, Limit, Page, View, checked_cursor, path_user
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
@@ -42,17 +39,12 @@ def list_captured(
     cursor: Cursor = None,
 ) -> CapturedPage:
     """What `capture` providers would have sent in the last 7 days, newest first"""
-    before, user = checked_cursor(cursor, POSITION_PATTERN), path_user(user_id) if user_id else None
-    shown: list[Captured] = []
-    size, next_cursor = 0, None
-    for each in captures.newest(CALL.get().deployment, user, before):
-        if len(shown) == limit or size > _LARGEST_PAGE:
-            next_cursor = shown[-1].position
-            break
-        shown.append(each)
-        size += len(compact(each.content).encode())
+    before, user = checked_cursor(cursor, captured.CURSOR_PATTERN), path_user(user_id) if user_id else None
+    shown, next_cursor = captured.list_captured(
+        CALL.get().deployment, user, limit, before, max_bytes=_LARGEST_PAGE
+    )
     return CapturedPage(items=[captured_view(each) for each in shown], next_cursor=next_cursor)
 
 
-def captured_view(captured: Captured) -> CapturedView:
-    return CapturedView.model_validate({**asdict(captured), "at": captured.at})
+def captured_view(message: captured.Captured) -> CapturedView:
+    return CapturedView.model_validate({**asdict(message), "at": message.at})

@@ -11,14 +11,14 @@ from tidings.catalog.tables import ChannelName
 from tidings.domain.access import Scope
 from tidings.domain.replay import Selection, died_at
 from tidings.features.campaigns.control import unknown_campaign
+from tidings.features.operations import dead_letters
 from tidings.pipeline import replay
 from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.bodies import Body
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Name
-from tidings.store.dead_letters import POSITION_PATTERN
-from tidings_functions.api.notifications import checked_cursor, unknown_notification
-from tidings_functions.http.models import Cursor, IdempotencyKey, Limit, Page, Started, View
+from tidings_functions.api.notifications import unknown_notification
+from tidings_functions.http.models import Cursor, IdempotencyKey, Limit, Page, Started, View, checked_cursor
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
@@ -65,9 +65,9 @@ def list_dead_letters(
     channel: Filter = None, type: Filter = None, limit: Limit = 50, cursor: Cursor = None
 ) -> DeadLetterPage:
     """The dead letters, oldest first"""
-    cursor = checked_cursor(cursor, POSITION_PATTERN)
+    cursor = checked_cursor(cursor, dead_letters.CURSOR_PATTERN)
     which = parsed(Which, {"channel": channel or None, "type": type or None})
-    found, next_cursor = replay.listed(CALL.get().deployment, which.selection, limit, cursor)
+    found, next_cursor = dead_letters.list_dead_letters(CALL.get().deployment, which.selection, limit, cursor)
     return DeadLetterPage(items=[_view(each) for each in found], next_cursor=next_cursor)
 
 

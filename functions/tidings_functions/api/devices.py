@@ -6,12 +6,11 @@ from pydantic import Field
 
 from tidings import clock
 from tidings.domain.access import Scope
-from tidings.domain.problems import Forbidden, NotFound
+from tidings.domain.problems import Forbidden
 from tidings.domain.users import DEFAULT_APP, Device
 from tidings.features.users.bodies import DeviceBody, service_and_token
-from tidings.features.users.users import existing, register_device
+from tidings.features.users.users import device_id, existing, register_device, remove_device
 from tidings.pipeline.accept.idempotency import repeatable
-from tidings.store import devices, users
 from tidings_functions.http.models import (
     Cursor,
     IdempotencyKey,
@@ -57,7 +56,7 @@ def register(body: DeviceBody, key: IdempotencyKey = None) -> Registered:
     request = repeatable(call.deployment, "device", call.key.sender, idempotency_key(key), call.body)
     service, token = service_and_token(body)
     device = Device(
-        id=devices.device_id(call.deployment.secrets.root_key(), body.user_id, token),
+        id=device_id(call.deployment, body.user_id, token),
         user_id=body.user_id,
         platform=body.platform,
         service=service,
@@ -86,6 +85,4 @@ def list_devices(id: InPath, limit: Limit = 50, cursor: Cursor = None) -> Device
 @routes.on("DELETE /v1/devices/<id>", [Scope.USERS], status=204, token="any")
 def delete_device(id: InPath) -> None:
     """Remove a device"""
-    holder = CALL.get().key.user_id
-    if (holder and id not in users.device_ids(holder)) or not devices.remove(id, signs_out=True):
-        raise NotFound("unknown_device", "there is no such device")
+    remove_device(id, CALL.get().key.user_id)

@@ -15,12 +15,12 @@ from tidings.domain.problems import NotFound
 from tidings.domain.users import Profile
 from tidings.features.digests import schedules
 from tidings.features.digests.flush_digest import next_time
+from tidings.features.users import history
 from tidings.features.users.profiles import change_profile
 from tidings.features.users.users import existing
 from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.bodies import Body
 from tidings.schema.fields import TimeOfDay, TimeZone
-from tidings_functions.api.notifications import checked_cursor
 from tidings_functions.http.models import (
     Cursor,
     IdempotencyKey,
@@ -29,6 +29,7 @@ from tidings_functions.http.models import (
     Page,
     Started,
     View,
+    checked_cursor,
     path_user,
 )
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
@@ -173,9 +174,8 @@ def deliver_digest(id: InPath, channel: InPath, key: IdempotencyKey = None) -> S
 @routes.on("GET /v1/digest/history/<id>", [Scope.USERS, Scope.READ])
 def digest_history(id: InPath, limit: Limit = 50, cursor: Cursor = None) -> DigestPage:
     """A user's digests, newest first"""
-    page = CALL.get().deployment.notifications.of_user(
-        path_user(id), limit=limit, cursor=checked_cursor(cursor), type_name=digests.TYPE, sender=None
-    )
+    user_id, cursor = path_user(id), checked_cursor(cursor, history.CURSOR_PATTERN)
+    page = history.list_notifications(CALL.get().deployment, user_id, limit, cursor, type_name=digests.TYPE)
     return DigestPage(
         items=[each for each in map(_past, page.records) if each.item_count], next_cursor=page.cursor
     )

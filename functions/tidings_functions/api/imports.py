@@ -10,15 +10,15 @@ from pydantic import Field
 from tidings.domain.access import Scope
 from tidings.domain.audiences import AudienceStatus
 from tidings.domain.json_values import JsonObject
-from tidings.domain.problems import Fault, Invalid, NotFound, Problem
+from tidings.domain.problems import Fault, Invalid, Problem
 from tidings.features.imports import audiences
 from tidings.features.imports import users as user_imports
 from tidings.features.imports.files.encodings import Unreadable
 from tidings.features.imports.files.lines import File
 from tidings.features.imports.files.user_rows import is_json_lines
+from tidings.features.imports.lookup import existing_import
 from tidings.schema.bodies import Body, parse_json
 from tidings.schema.faults import parsed
-from tidings.store import user_imports as store
 from tidings_functions.api.audiences import MAX_INLINE, RowError, refuse_form, row_errors
 from tidings_functions.http.models import IdempotencyKey, InPath, View
 from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
@@ -77,8 +77,7 @@ def create_import(key: IdempotencyKey = None) -> ImportCreated:
 @routes.on("GET /v1/imports/<id>", [Scope.USERS, Scope.READ])
 def get_import(id: InPath) -> ImportView:
     """How an import of users stands"""
-    if (job := store.get(id)) is None:
-        raise NotFound("unknown_import", "there is no such import; one is kept for 60 days")
+    job = existing_import(id)
     if job.status is AudienceStatus.UPLOADING:  # whoever asks has probably just uploaded the file
         user_imports.wake(CALL.get().deployment, job)
     percent, counts = user_imports.progress(job)

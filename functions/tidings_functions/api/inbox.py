@@ -8,16 +8,21 @@ from pydantic import Field, model_validator
 
 from tidings.domain.access import Scope
 from tidings.domain.inbox import ID_PATTERN, InboxItem, Kind
-from tidings.domain.problems import Fault, Invalid
-from tidings.features.inbox import announcements
-from tidings.features.inbox import items as inbox
+from tidings.features.inbox import announcements, items
 from tidings.features.users.users import existing
 from tidings.inbox_provider import new_id
 from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.bodies import Body, Content, Instant, UserId
-from tidings.store import users
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import Cursor, IdempotencyKey, InPath, Limit, Page, View, path_user
+from tidings_functions.http.models import (
+    Cursor,
+    IdempotencyKey,
+    InPath,
+    Limit,
+    Page,
+    View,
+    checked_cursor,
+    path_user,
+)
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
@@ -92,12 +97,11 @@ def read_inbox(
 ) -> InboxPage:
     """A user's inbox, newest first"""
     deployment = CALL.get().deployment
-    page = inbox.read(
+    page = items.read(
         deployment, existing(path_user(id)).profile, limit, checked_cursor(cursor, ID_PATTERN), kind, unread
     )
-    items = [ItemView.model_validate(item, from_attributes=True) for item in page.items]
     return InboxPage(
-        items=items,
+        items=[item_view(item) for item in page.items],
         next_cursor=page.cursor,
         unread_count=page.unread_count,
         live_url=deployment.resources.live_url,
@@ -111,14 +115,14 @@ def mark_read(id: InPath, body: ReadBody) -> Unread:
     An id that is not there is passed over. A notification that is read counts as seen.
     """
     return Unread(
-        unread_count=inbox.mark_read(CALL.get().deployment, existing(path_user(id)).profile, body.ids)
+        unread_count=items.mark_read(CALL.get().deployment, existing(path_user(id)).profile, body.ids)
     )
 
 
 @routes.on("DELETE /v1/users/<id>/inbox/<item>", [Scope.USERS], status=204, token="path")
 def delete_item(id: InPath, item: InPath) -> None:
     """Delete an item from an inbox"""
-    inbox.delete(CALL.get().deployment, existing(path_user(id)).profile, item)
+    items.delete(CALL.get().deployment, existing(path_user(id)).profile, item)
 
 
 @routes.on("POST /v1/announcements", [Scope.CAMPAIGNS], status=201)
@@ -139,17 +143,15 @@ def announce(body: AnnouncementBody, key: IdempotencyKey = None) -> Announced:
 @routes.on("POST /v1/messages", [Scope.SEND], status=201)
 def send_message(body: MessageBody, key: IdempotencyKey = None) -> Written:
     """Put a private message from one user in another's inbox"""
-    call, inboxes = CALL.get(), CALL.get().deployment.inboxes
+    call = CALL.get()
     request = repeatable(call.deployment, "message", call.key.sender, idempotency_key(key), call.body)
-    source = request.id("m_")
+    message_id = request.id("m_")
     if not request.is_repeat:
-        if (receiver := users.get(body.receiver)) is None:
-            raise Invalid(Fault(("receiver",), "there is no such user"), code="unknown_user")
-        name = author.profile.name if (author := users.get(body.actor)) else None
-        item = InboxItem(new_id(), source, Kind.MESSAGE, name or body.actor, body.content, actor=body.actor)
-        inboxes.add(
-            inboxes.of(body.receiver, receiver.profile.generation), item, inboxes.author_key(body.actor)
-        )
+        items.write_message(call.deployment, message_id, body.actor, body.receiver, body.content)
         request.spend()
     call.replayed(request.is_repeat)
-    return Written(message_id=source)
+    return Written(message_id=message_id)
+
+
+def item_view(item: InboxItem) -> ItemView:
+    return ItemView.model_validate(item, from_attributes=True)

@@ -1,6 +1,5 @@
 """What became of a notification."""
 
-import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -9,14 +8,14 @@ from pydantic import Field
 
 from tidings.domain.access import ApiKey, Scope
 from tidings.domain.notification import Delivery, DeliveryState, Notification
-from tidings.domain.problems import Fault, Invalid, NotFound
+from tidings.domain.problems import NotFound
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Status
+from tidings.features.users import history
 from tidings.pipeline.cancel import cancel
 from tidings.pipeline.receipts import record_report
 from tidings.schema.bodies import Body
-from tidings.store.notifications import CURSOR_PATTERN
-from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, path_user
+from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, checked_cursor, path_user
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
@@ -119,22 +118,17 @@ def list_notifications(
 ) -> NotificationPage:
     """A user's notifications, newest first"""
     call = CALL.get()
-    page = call.deployment.notifications.of_user(
+    page = history.list_notifications(
+        call.deployment,
         path_user(id),
-        limit=limit,
-        cursor=checked_cursor(cursor),
+        limit,
+        checked_cursor(cursor, history.CURSOR_PATTERN),
         type_name=type or None,
         sender=_only_sender(call.key),
     )
     return NotificationPage(
         items=[notification_view(record) for record in page.records], next_cursor=page.cursor
     )
-
-
-def checked_cursor(cursor: str | None, pattern: str = CURSOR_PATTERN) -> str | None:
-    if cursor and not re.fullmatch(pattern, cursor):
-        raise Invalid(Fault(("cursor",), "is not a nextCursor from this list"))
-    return cursor or None
 
 
 def unknown_notification() -> NotFound:

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from tidings import clock
 from tidings.domain.access import Scope
+from tidings.features.operations import statistics
 from tidings.features.operations.backlog import backlogs
-from tidings.store import statistics
 from tidings_functions.http.models import Page, View
 from tidings_functions.http.routing import CALL, Routes
 
@@ -98,6 +98,6 @@ def get_statistics(days: Annotated[int, Query(ge=1, le=statistics.MOST_DAYS)] = 
     """About how many messages were sent, delivered, opened and failed, by UTC day and type"""
     today = clock.now().date()
     first = today - timedelta(days=days - 1)
-    counted = sorted(statistics.since(first, CALL.get().deployment.notifications.due_shards).items())
-    items = [Counts(day=day, type=type_name, **counts) for (day, type_name), counts in counted]
+    counted = statistics.counts_since(CALL.get().deployment, first)
+    items = [Counts(day=day, type=type_name, **counts) for day, type_name, counts in counted]
     return StatisticsPage(items=items, next_cursor=None, first_day=first, last_day=today)

@@ -16,9 +16,7 @@ from tidings.pipeline.accept.idempotency import repeatable
 from tidings.schema.bodies import Body, UserId, Values
 from tidings.schema.faults import parsed
 from tidings.schema.fields import Name
-from tidings.store import subscriptions as store
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import IdempotencyKey, InPath, Limit, Page, View, path_user
+from tidings_functions.http.models import IdempotencyKey, InPath, Limit, Page, View, checked_cursor, path_user
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
@@ -94,12 +92,11 @@ def list_subscriptions(
     id: InPath, limit: Limit = 50, cursor: Annotated[str | None, Query(max_length=250)] = None
 ) -> SubscriptionPage:
     """What a user follows, by type and id"""
-    after = checked_cursor(cursor, r"[A-Za-z0-9._-]+/[!-~]+")
-    found = store.of_user(existing(path_user(id)).profile, after and after.replace("/", "#", 1), limit + 1)
-    last = found[limit - 1] if found[limit:] else None
+    after = checked_cursor(cursor, subscriptions.CURSOR_PATTERN)
+    found = subscriptions.list_subscriptions(existing(path_user(id)).profile, limit + 1, after)
     return SubscriptionPage(
         items=[subscription_view(each) for each in found[:limit]],
-        next_cursor=f"{last.target_type}/{last.target}" if last else None,
+        next_cursor=subscriptions.cursor_after(found[limit - 1]) if found[limit:] else None,
     )
 
 

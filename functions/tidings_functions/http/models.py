@@ -1,5 +1,6 @@
 """What routes are declared with: the base classes of responses, and the types of parameters."""
 
+import re
 from typing import Annotated, Generic, TypeVar
 
 from aws_lambda_powertools.event_handler.openapi.params import Header, Path, Query
@@ -34,7 +35,15 @@ def page_of(by_key: dict[str, Listed], limit: int, cursor: str | None) -> tuple[
     return [by_key[key] for key in keys[:limit]], keys[limit - 1] if len(keys) > limit else None
 
 
+def checked_cursor(cursor: str | None, pattern: str) -> str | None:
+    """The cursor, if it has the shape that its list gives out. An empty one means the first page."""
+    if cursor and not re.fullmatch(pattern, cursor):
+        raise Invalid(Fault(("cursor",), "is not a nextCursor from this list"))
+    return cursor or None
+
+
 def path_user(text: str) -> str:
+    """The user id that a path gives, if it is a valid one."""
     try:
         return ids.user_id(text)
     except ValueError as error:

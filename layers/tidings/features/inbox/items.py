@@ -9,11 +9,13 @@ from tidings.deployment import Deployment
 from tidings.domain import positions
 from tidings.domain.inbox import MOST_COUNTED, InboxItem, Kind
 from tidings.domain.lanes import INBOX
-from tidings.domain.problems import NotFound
+from tidings.domain.problems import Fault, Invalid, NotFound
 from tidings.domain.receipts import Signal
 from tidings.domain.users import Profile
+from tidings.inbox_provider import new_id
 from tidings.parallel import in_parallel
 from tidings.pipeline.receipts import record_report
+from tidings.store import users
 from tidings.store.inbox_items import InboxItems
 
 _LONGEST_SEARCH = 1000
@@ -78,6 +80,16 @@ def delete(deployment: Deployment, profile: Profile, item_id: str) -> None:
     if not inbox.delete(item_id):
         raise NotFound("unknown_item", "there is no such item in this inbox")
     deployment.inboxes.tell(inbox, {"type": "changed"})
+
+
+def write_message(deployment: Deployment, message_id: str, actor: str, receiver: str, content: str) -> None:
+    """Put a private message in the receiver's inbox. Writing one `message_id` twice makes one item."""
+    if (user := users.get(receiver)) is None:
+        raise Invalid(Fault(("receiver",), "there is no such user"), code="unknown_user")
+    name = author.profile.name if (author := users.get(actor)) else None
+    item = InboxItem(new_id(), message_id, Kind.MESSAGE, name or actor, content, actor=actor)
+    inboxes = deployment.inboxes
+    inboxes.add(inboxes.of(receiver, user.profile.generation), item, inboxes.author_key(actor))
 
 
 def _up_to_date(deployment: Deployment, profile: Profile) -> tuple[InboxItems, str]:

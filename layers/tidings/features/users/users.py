@@ -46,6 +46,11 @@ def check_category(deployment: Deployment, name: str) -> None:
     by_current_catalog(deployment, judge)
 
 
+def device_id(deployment: Deployment, user_id: str, token: str) -> str:
+    """The id of the user's device with this token. It is the same each time the device registers."""
+    return devices.device_id(deployment.secrets.root_key(), user_id, token)
+
+
 def register_device(device: Device, time_zone: str | None, deployment: Deployment | None = None) -> None:
     """Creates the user if need be. Beyond MAX_DEVICES, those seen longest ago are dropped."""
     change_profile(
@@ -55,6 +60,13 @@ def register_device(device: Device, time_zone: str | None, deployment: Deploymen
     )
     devices.register(device)
     drop_surplus_devices(existing(device.user_id), device.id)
+
+
+def remove_device(device_id: str, owner_id: str | None = None) -> None:
+    """Sign a device out. With `owner_id`, a device of any other user counts as unknown."""
+    is_foreign = owner_id and device_id not in users.device_ids(owner_id)
+    if is_foreign or not devices.remove(device_id, signs_out=True):
+        raise NotFound("unknown_device", "there is no such device")
 
 
 def drop_surplus_devices(user: User, newest_id: str | None = None) -> None:
