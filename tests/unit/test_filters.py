@@ -132,7 +132,8 @@ def test_a_refusal_names_the_filter_and_the_cause_but_no_value(expression, value
 def test_babel_loads_with_the_first_filter_and_not_before():
     program = """
 import sys
-from tidings.catalog import engine, render
+from tidings.catalog import render
+from tidings.catalog.templating import engine
 for source in ("{{ 1 }} {{ 5 | number if false }}", "{{ 5 | number }}"):
     engine.render(source, engine.Place.TEXT, {})
     print("babel" in sys.modules)
