@@ -4,6 +4,9 @@ import boto3
 from botocore.exceptions import ClientError
 from moto import mock_aws
 
+from tests.support.harness import SHOP
+from tidings.project.folder import load_project
+from tidings.topology import topology
 from tidings_cli.sandbox import cloud
 
 
@@ -62,3 +65,22 @@ def test_the_table_answers_as_plain_moto_does(strict):
         assert answers() == plain
     assert sum("Error" in answer for answer in plain) == 3
     assert set(strict.take_refusals()) == {"PutItem: Item size has exceeded the maximum allowed size"}
+
+
+def test_the_sandboxs_queues_are_those_that_calls_to_sqs_would_make():
+    """Making them again by a call also has their settings checked against the limits of AWS."""
+
+    def attributes(url, *names):
+        return sqs.get_queue_attributes(QueueUrl=url, AttributeNames=names)["Attributes"]
+
+    shop = topology(load_project(SHOP).config)
+    with cloud.in_process_aws(), cloud.provisioned(shop, tidy_up=False) as resources:
+        sqs = boto3.client("sqs")
+        for queue in shop.queues:
+            url = resources.queue_prefix + queue.name
+            settings = attributes(url, "VisibilityTimeout", "MessageRetentionPeriod", "RedrivePolicy")
+            sqs.delete_queue(QueueUrl=url)
+            made = sqs.create_queue(QueueName=url.rpartition("/")[2], Attributes=settings)
+            assert made["QueueUrl"] == url
+            assert int(settings["VisibilityTimeout"]) == queue.visibility.total_seconds()
+            assert ("RedrivePolicy" in settings) == bool(queue.dead_letters)

@@ -6,6 +6,7 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import Any
 from unittest.mock import patch
 
@@ -19,7 +20,7 @@ from moto.sqs.models import Message
 from tidings.deployment import Resources
 from tidings.store.table import INDEXES, PARTITION_KEY, SORT_KEY
 from tidings.topology import Topology
-from tidings_cli.sandbox.quick_moto import quicker_dispatch, quicker_dynamodb
+from tidings_cli.sandbox.quick_moto import create_queue, quicker_botocore, quicker_dispatch, quicker_dynamodb
 
 
 @contextmanager
@@ -28,6 +29,7 @@ def in_process_aws() -> Iterator[None]:
     visible = property(lambda message: unix_time_millis() >= message.visible_at)
     with (
         patch.object(Message, "visible", visible),
+        quicker_botocore(),
         quicker_dispatch(),
         quicker_dynamodb(),
         _one_at_a_time(),
@@ -68,7 +70,7 @@ def emulated_aws(endpoint: str) -> Iterator[None]:
 def provisioned(topology: Topology, *, tidy_up: bool = True) -> Iterator[Resources]:
     """Names are new for each run, since an emulator may outlive it."""
     stack = f"sandbox{secrets.token_hex(3)}"
-    sqs, dynamodb, vault = boto3.client("sqs"), boto3.client("dynamodb"), boto3.client("secretsmanager")
+    sqs, dynamodb, vault = _client("sqs"), _client("dynamodb"), _client("secretsmanager")
     with ExitStack() as made:
         _create_table(dynamodb, stack)
         made.callback(_quietly, dynamodb.delete_table, TableName=stack)
@@ -77,7 +79,7 @@ def provisioned(topology: Topology, *, tidy_up: bool = True) -> Iterator[Resourc
         region, account = root_key.split(":")[3:5]
         arn_prefix = f"arn:aws:sqs:{region}:{account}:{stack}-"
         for queue in topology.queues:
-            attributes: dict[Any, str] = {
+            attributes: dict[str, str] = {
                 "VisibilityTimeout": str(int(queue.visibility.total_seconds())),
                 "MessageRetentionPeriod": str(int(queue.retention.total_seconds())),
             }
@@ -85,14 +87,28 @@ def provisioned(topology: Topology, *, tidy_up: bool = True) -> Iterator[Resourc
                 arn = arn_prefix + queue.dead_letters
                 redrive = {"deadLetterTargetArn": arn, "maxReceiveCount": queue.max_receives}
                 attributes["RedrivePolicy"] = json.dumps(redrive)
-            urls[queue.name] = sqs.create_queue(QueueName=f"{stack}-{queue.name}", Attributes=attributes)[
-                "QueueUrl"
-            ]
+            urls[queue.name] = _create_queue(f"{stack}-{queue.name}", attributes)
             made.callback(_quietly, sqs.delete_queue, QueueUrl=urls[queue.name])
         if not tidy_up:  # moto forgets it all anyway
             made.pop_all()
         name, url = next(iter(urls.items()))
         yield Resources(stack, table=stack, queue_prefix=url.removesuffix(name), root_key=root_key)
+
+
+def _client(service: str) -> Any:
+    """A client for setting up. It is kept, since a test suite starts hundreds of sandboxes."""
+    return _client_at(service, os.environ.get("AWS_ENDPOINT_URL"))
+
+
+@cache
+def _client_at(service: Any, endpoint: str | None) -> Any:
+    return boto3.client(service, endpoint_url=endpoint)
+
+
+def _create_queue(name: str, attributes: dict[str, str]) -> str:
+    if "AWS_ENDPOINT_URL" not in os.environ:  # there is no emulator, so moto is in this process
+        return create_queue(name, attributes)
+    return str(_client("sqs").create_queue(QueueName=name, Attributes=attributes)["QueueUrl"])
 
 
 def _create_table(dynamodb: Any, name: str) -> None:
@@ -120,8 +136,8 @@ def _quietly(delete: Any, **which: str) -> None:
 
 def tap(name: str) -> tuple[str, str]:
     """The URL and ARN of a new queue that a topic or a rule may write to."""
-    sqs = boto3.client("sqs")
-    url = sqs.create_queue(QueueName=name)["QueueUrl"]
+    sqs = _client("sqs")
+    url = _create_queue(name, {})
     arn = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
     allow = {"Effect": "Allow", "Principal": "*", "Action": "sqs:SendMessage", "Resource": arn}
     sqs.set_queue_attributes(QueueUrl=url, Attributes={"Policy": json.dumps({"Statement": [allow]})})

@@ -1,6 +1,6 @@
-"""Short cuts through the slowest parts of moto, for the version that is pinned.
+"""Short cuts through the slowest parts of moto and botocore, for the versions that are pinned.
 
-They change how fast it answers, and not what.
+They change how fast a call is answered, and not what the answer is.
 """
 
 import base64
@@ -11,10 +11,13 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlparse
 
+from botocore.hooks import EventAliaser, HierarchicalEmitter
+from botocore.signers import RequestSigner
 from moto.core import responses, utils
 from moto.core.botocore_stubber import BotocoreStubber
 from moto.core.exceptions import JsonRESTError, ServiceException
@@ -29,9 +32,12 @@ from moto.dynamodb.parsing.expressions import UpdateExpressionParser  # type: ig
 from moto.dynamodb.responses import DynamoHandler
 from moto.sqs import models as sqs_models
 
+from tidings_cli.sandbox.isolation import REGION
+
 ITEM_CALLS = {"GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query", "BatchGetItem"}
 REFUSALS = (JsonRESTError, ServiceException)
 _DYNAMODB = re.compile(r"https://dynamodb\.([a-z0-9-]+)\.amazonaws\.com/")
+_TABLE_OR_QUEUE = re.compile(r"https://(dynamodb|sqs)\.[a-z0-9-]+\.amazonaws\.com/")
 _JSON = "application/x-amz-json-1.0"
 _LARGEST_ITEM = 405_000
 # It would work these out anew for each request.
@@ -39,6 +45,26 @@ _METHOD_NAMES, _SNAKE_CASE = cache(utils.method_names_from_class), cache(utils.c
 _PARSED_UPDATE = lru_cache(maxsize=256)(UpdateExpressionParser.make)
 _LEX = ConditionExpressionParser._lex_condition_expression
 _PICKLED = lru_cache(maxsize=256)(pickle.dumps)
+# Every client has the same table of old names for events, and would search it anew for each event.
+_EVENT_ALIAS = partial(EventAliaser._alias_event_name, EventAliaser(HierarchicalEmitter()))  # type: ignore[attr-defined]
+
+
+@contextmanager
+def quicker_botocore() -> Iterator[None]:
+    sign = RequestSigner.sign
+
+    def sign_unless_for_moto(
+        signer: RequestSigner, operation: str, request: Any, *more: Any, **named: Any
+    ) -> None:
+        # moto checks no signature, and making one is a tenth of the cost of a call.
+        if not _TABLE_OR_QUEUE.fullmatch(request.url):
+            sign(signer, operation, request, *more, **named)
+
+    with (
+        patch.object(RequestSigner, "sign", sign_unless_for_moto),
+        patch.object(EventAliaser, "_alias_event_name", lambda _, name: _EVENT_ALIAS(name)),
+    ):
+        yield
 
 
 @contextmanager
@@ -113,6 +139,12 @@ def item_call(region: str, operation: str, params: dict[str, Any]) -> dict[str, 
     result: ActionResult = getattr(handler, _SNAKE_CASE(operation))()
     answer: Any = result.result
     return {name: value for name, value in answer.items() if value is not None}
+
+
+def create_queue(name: str, attributes: dict[str, str]) -> str:
+    """Make a queue in moto with no call to it, and return the queue's URL."""
+    queue = sqs_models.sqs_backends[DEFAULT_ACCOUNT_ID][REGION].create_queue(name, {}, **attributes)
+    return queue.url(urlparse(f"https://sqs.{REGION}.amazonaws.com/"))
 
 
 def _with_bytes(value: dict[str, Any]) -> dict[str, Any]:
