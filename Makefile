@@ -5,10 +5,10 @@ PINS := tests/requirements.txt
 LAYER_PINS := cdk_app/tidings_cdk/layer-requirements.txt
 EMULATOR_PINS := tests/deployed/requirements.txt
 # The tests start many interpreters, and each would compile the sources again.
-PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadgroup
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadgroup
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: dev test test-slow simulate bench lint format pins
+.PHONY: dev test test-quick test-slow simulate bench lint format pins
 
 # Start the sandbox. Its options go in ARGS, as in: make dev ARGS="my-project --port 9000"
 dev: .venv/.sandbox
@@ -16,10 +16,14 @@ dev: .venv/.sandbox
 
 # Three, since the deployed tests mostly wait.
 test: .venv/.tools .venv/.stack
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) --numprocesses 3 -m "not slow" $(ARGS)
+
+# Flows and rules only. They need no Node.js, browser or emulator.
+test-quick: .venv/.tools
+	$(PYTEST) --numprocesses auto --maxprocesses 8 -m "not slow" tests/flows tests/unit $(ARGS)
 
 test-slow: .venv/.tools .venv/.stack
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) --numprocesses 3 -m slow $(ARGS)
 
 # To replay one seed: make simulate ARGS="--seed 7"
 simulate: .venv/.tools
