@@ -12,7 +12,7 @@ from statistics import median
 from tests.benchmarks.report import Result, ms
 from tests.benchmarks.rig import Rig, emulator
 from tests.benchmarks.workloads import PLAIN
-from tests.support.harness import ok
+from tests.support.responses import ok
 
 ROUNDS, BATCH = 40, 10
 LANE, BARE = "deliver-email-normal", "tests.benchmarks.bare.make_calls"

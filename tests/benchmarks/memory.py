@@ -14,8 +14,9 @@ from tests.benchmarks.report import Result
 from tests.benchmarks.rig import Rig, emulator
 from tests.benchmarks.workloads import OFFER
 from tests.support import tools
-from tests.support.harness import DIGESTIBLE, ok
+from tests.support.projects import DIGESTIBLE, replaced
 from tests.support.receipts import ses_event, signed_headers
+from tests.support.responses import ok
 from tidings.domain.lanes import Priority
 from tidings.project.events import REQUESTED
 
@@ -26,12 +27,12 @@ priorities = ["urgent"]
 [outbound.webhooks.crm]
 url = "VENDORS/hook"
 """
-_LARGE = ALERT["types/alert.toml"].replace(
-    "</p>", "</p>" + f"<p>{{{{ code | length }}}}{' teapots' * 125}</p>" * 100
+_LARGE = replaced(
+    ALERT["types/alert.toml"], "</p>", "</p>" + f"<p>{{{{ code | length }}}}{' teapots' * 125}</p>" * 100
 )
-_LARGE = _LARGE.replace("[content.en.email]", '[defaults]\nextra = ""\n[content.en.email]')
+_LARGE = replaced(_LARGE, "[content.en.email]", '[defaults]\nextra = ""\n[content.en.email]')
 FILES = {
-    **{f"types/{priority}.toml": _LARGE.replace("urgent", priority) for priority in Priority},
+    **{f"types/{priority}.toml": replaced(_LARGE, "urgent", priority) for priority in Priority},
     "types/like.toml": DIGESTIBLE["types/like.toml"],
 }
 PARAMS = {"code": "482913", "extra": "x" * 9000}

@@ -24,7 +24,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.benchmarks.vendors import Vendors
 from tests.support import tools
-from tests.support.harness import ROOT, Shop, write_project
+from tests.support.harness import Shop
+from tests.support.projects import write_project
+from tests.support.tools import ROOT
 from tidings.deployment import BUNDLED_PROJECT, Deployment
 from tidings.domain.access import Scope
 from tidings.features.operations import api_keys

@@ -23,8 +23,8 @@ from aiosmtpd.smtp import AuthResult
 
 from tests.benchmarks.report import Result
 from tests.support import tools, wire
-from tests.support.harness import ROOT
 from tests.support.smtp_server import PASSWORD, free_port
+from tests.support.tools import ROOT
 from tidings.channels.email import EmailContent
 from tidings.domain.outcomes import Verdict
 

@@ -12,7 +12,8 @@ from statistics import median
 from tests.benchmarks.report import Result, ms
 from tests.benchmarks.rig import Rig, emulator
 from tests.benchmarks.workloads import PLAIN
-from tests.support.harness import DIGESTIBLE, ok
+from tests.support.projects import DIGESTIBLE
+from tests.support.responses import ok
 
 USERS, ROUNDS, ITEMS = 400, 15, 10
 LANE, TASKS = "deliver-email-normal", "tasks-bulk"

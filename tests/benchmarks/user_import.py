@@ -35,7 +35,7 @@ def line(n):
 
 
 def measure(lines, folder):
-    from tests.support.harness import SHOP
+    from tests.support.projects import SHOP
     from tidings import clock
     from tidings.domain.audiences import AudienceStatus, Format
     from tidings.domain.tasks import Task

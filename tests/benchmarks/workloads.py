@@ -9,8 +9,9 @@ from unittest.mock import patch
 import boto3
 
 from tests.benchmarks.meter import Meter
-from tests.support.harness import START, Shop, ok
+from tests.support.harness import START, Shop
 from tests.support.receipts import ses_event
+from tests.support.responses import ok
 from tidings.domain.lanes import Priority
 from tidings.project.folder import load_project
 from tidings_cli.commands.arguments import STARTER

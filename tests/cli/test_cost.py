@@ -4,7 +4,7 @@ import pytest
 
 from tests.benchmarks.meter import read_cost, write_cost
 from tests.benchmarks.workloads import Workloads
-from tests.support.harness import shop_file, write_project
+from tests.support.projects import replaced, shop_file, write_project
 from tidings.project.folder import load_project
 from tidings.topology import topology
 from tidings_cli.costs import bill, usage
@@ -72,7 +72,7 @@ def test_the_apis_price_falls_past_300_million(cost):
 
 
 def test_an_idle_month_follows_the_project_and_its_stage(cost, tmp_path):
-    stages = f"[stages.lean.deployment]\ndashboard = false\n{WEBHOOK.replace('[out', '[stages.told.out')}"
+    stages = f"[stages.lean.deployment]\ndashboard = false\n{replaced(WEBHOOK, '[out', '[stages.told.out')}"
     write_project(tmp_path, {"tidings.toml": shop_file("tidings.toml") + stages})
     usual, lean, told = (cost("--per-day", "0", *s) for s in ((), ("--stage", "lean"), ("--stage", "told")))
 

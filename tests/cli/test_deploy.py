@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.account import Account, outputs
-from tests.support.harness import shop_file, write_project
+from tests.support.projects import shop_file, write_project
 from tidings_cli.sandbox.cloud import in_process_aws
 
 

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import tools
-from tests.support.harness import MIRA, ok, problem, smtp_config, write_project
+from tests.support.harness import MIRA
+from tests.support.projects import smtp_config, write_project
+from tests.support.responses import ok, problem
 from tests.support.running import dev, first_notification
 from tests.support.smtp_server import SmtpServer
 

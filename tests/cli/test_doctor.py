@@ -8,7 +8,7 @@ import boto3
 import pytest
 
 from tests.support.account import Account, FakeSenders, outputs
-from tests.support.harness import backup_config, simple_type, write_project
+from tests.support.projects import backup_config, replaced, simple_type, write_project
 from tests.support.receipts import SECRET
 from tidings.deployment import Deployment
 from tidings.domain.access import Scope
@@ -25,7 +25,7 @@ TOKEN = "0123456789abcdef" * 2
 def site(tmp_path, undo, aws, tidings):
     senders = undo.enter_context(FakeSenders())
     config = backup_config(ses='region = "eu-west-1"\nrate_per_second = 14')["tidings.toml"]
-    config = config.replace('push = ["fcm"]\n', "").replace("http://127.0.0.1:9", senders.url)
+    config = replaced(replaced(config, 'push = ["fcm"]\n', ""), "http://127.0.0.1:9", senders.url)
     pushing = {f"types/{n}.toml": None for n in ("order.shipped", "offer.weekly", "beta.news", "invoice.due")}
     write_project(tmp_path, {"tidings.toml": config, **pushing})
     undo.enter_context(in_process_aws())
@@ -71,7 +71,7 @@ def says(faults, *expected):
 
 
 def edit(old, new):
-    Path("tidings.toml").write_text(Path("tidings.toml").read_text().replace(old, new, 1))
+    Path("tidings.toml").write_text(replaced(Path("tidings.toml").read_text(), old, new, 1))
 
 
 def test_a_healthy_deployment_passes_every_check_by_reading_alone_also_as_a_construct(site, tidings, aws):

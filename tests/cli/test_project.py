@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.harness import shop_file, simple_type, write_project
+from tests.support.projects import replaced, shop_file, simple_type, write_project
 
 CONFIG, CATALOG, ORDER = "tidings.toml", "catalog.toml", "types/order.shipped.toml"
 
@@ -13,7 +13,7 @@ RULE += 'type = "offer.weekly"\nuser_id = "detail.id"\n'
 
 def changed(file, old, new):
     assert old in shop_file(file)
-    return {file: shop_file(file).replace(old, new, 1)}
+    return {file: replaced(shop_file(file), old, new, 1)}
 
 
 def added(file, text):
@@ -95,10 +95,16 @@ MISTAKES = [
         "add [content.en.email]",
     ),
     (on_top(ORDER, 'on_unknown = "retry"'), "on_unknown: must be 'resend' or 'give_up'"),
-    (added(CONFIG, RULE.replace("detail.id", "detail.")), "inbound.0.user_id: is not a JMESPath expression"),
-    (added(CONFIG, RULE.replace("offer.weekly", "offer.weakly")), "inbound.0.type: the catalog has no type"),
-    (added(CONFIG, RULE.replace("offer.weekly", "login.code")), "inbound.0.params.code: is required"),
-    (added(CONFIG, RULE.replace('"shop"', '"tidings"')), "inbound.0.source: cannot be Tidings' own"),
+    (
+        added(CONFIG, replaced(RULE, "detail.id", "detail.")),
+        "inbound.0.user_id: is not a JMESPath expression",
+    ),
+    (
+        added(CONFIG, replaced(RULE, "offer.weekly", "offer.weakly")),
+        "inbound.0.type: the catalog has no type",
+    ),
+    (added(CONFIG, replaced(RULE, "offer.weekly", "login.code")), "inbound.0.params.code: is required"),
+    (added(CONFIG, replaced(RULE, '"shop"', '"tidings"')), "inbound.0.source: cannot be Tidings' own"),
     (added(CONFIG, RULE * 2), "inbound.1.name: another rule has this name"),
     (added(CONFIG, '[outbound]\nevents = ["faild"]'), "unknown event; did you mean 'failed'?"),
     (
@@ -160,12 +166,12 @@ def test_files_as_editors_save_them_give_the_same_catalog(tidings, tmp_path, enc
 def test_a_provider_that_is_never_used_is_a_warning(tidings, tmp_path):
     spare = '[providers.relay]\nkind = "smtp"\nfrom = "a@shop.example"\nhost = "127.0.0.1"'
     assert "relay is in no list" in tidings("check", write_project(tmp_path, added(CONFIG, spare))).err
-    config = Path(CONFIG).read_text().replace('["ses"]', '["ses", "relay"]')
+    config = replaced(Path(CONFIG).read_text(), '["ses"]', '["ses", "relay"]')
     assert tidings("check", write_project(tmp_path, {CONFIG: config})).err == ""
 
 
 def test_content_or_an_app_that_nothing_sends_is_a_warning(tidings, tmp_path):
-    order = 'apps = ["driver"]\n' + shop_file(ORDER).replace('"sms", ', "")
+    order = 'apps = ["driver"]\n' + replaced(shop_file(ORDER), '"sms", ', "")
     content, app = tidings("check", write_project(tmp_path, {ORDER: order})).err.splitlines()
     assert "sms is not in its channels" in content
     assert 'no push provider has app = "driver"' in app

@@ -4,7 +4,7 @@ import boto3
 from botocore.exceptions import ClientError
 from moto import mock_aws
 
-from tests.support.harness import SHOP
+from tests.support.projects import SHOP
 from tidings.project.folder import load_project
 from tidings.topology import topology
 from tidings_cli.sandbox import cloud

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import tools
-from tests.support.harness import backup_config, ok, problem, shop_file, simple_type, write_project
+from tests.support.projects import backup_config, shop_file, simple_type, write_project
+from tests.support.responses import ok, problem
 from tidings.project.folder import load_project
 from tidings_cli.sandbox.reloader import Reloader
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.browser import served
-from tests.support.harness import shop_file, write_project
+from tests.support.projects import shop_file, write_project
 from tests.support.smtp_server import free_port
 
 

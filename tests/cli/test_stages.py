@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.harness import backup_config, configured, ok, simple_type, write_project
+from tests.support.projects import backup_config, configured, replaced, simple_type, write_project
+from tests.support.responses import ok
 from tests.support.running import dev
 from tidings.project.folder import load_project
 
@@ -94,7 +95,7 @@ def test_check_notices_a_missing_id_for_india(tidings, tmp_path):
     assert (
         "login.code.toml: content.en.sms.india_template_id: is required" in tidings("check", fails=True).err
     )
-    write_project(tmp_path, {"tidings.toml": registered + route.replace("aws", "twilio")})
+    write_project(tmp_path, {"tidings.toml": registered + replaced(route, "aws", "twilio")})
     assert tidings("check").err == ""
 
 

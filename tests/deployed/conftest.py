@@ -9,8 +9,10 @@ import httpx
 import pytest
 
 from tests.support import tools
-from tests.support.harness import MIRA, SHIPPED_RULE, ok, shop_file, write_project
+from tests.support.harness import MIRA
 from tests.support.http_fakes import FakeFcm, FakeTwilio, Receiver
+from tests.support.projects import SHIPPED_RULE, replaced, shop_file, write_project
+from tests.support.responses import ok
 
 STAGING = """
 [stages.staging]
@@ -31,9 +33,9 @@ def deployed(tmp_path_factory):
         config = shop_file("tidings.toml")
         # SES is the emulator's own, so that the role's permission to send is put to the test.
         for url in (endpoint, twilio.url, fcm.url):
-            config = config.replace('http://127.0.0.1:9"', f'{url}"', 1)
+            config = replaced(config, 'http://127.0.0.1:9"', f'{url}"', 1)
         receiver = undo.enter_context(Receiver())
-        config = config.replace('kind = "ses"', 'kind = "ses"\nrate_per_second = 50') + SHIPPED_RULE
+        config = replaced(config, 'kind = "ses"', 'kind = "ses"\nrate_per_second = 50') + SHIPPED_RULE
         config += f'[outbound]\nevents = ["delivered"]\n[outbound.webhooks.audit]\nurl = "{receiver.url}"\n'
         config += '[deployment]\nname = "shop"\nretry_policy = "steady.py"\n'
         config += STAGING

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import httpx
 
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tests.support.tools import eventually
 from tidings_cli.sandbox import cloud
 

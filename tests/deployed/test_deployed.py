@@ -18,8 +18,10 @@ from tests.deployed.steps import (
     send,
     waiting_in,
 )
-from tests.support.harness import MIRA, ok, problem, shop_file
+from tests.support.harness import MIRA
 from tests.support.http_fakes import Answer, FakeFcm, FakeTwilio
+from tests.support.projects import shop_file
+from tests.support.responses import ok, problem
 from tests.support.tools import eventually
 from tidings.domain.due import Wakeup
 from tidings.store import due

@@ -6,7 +6,8 @@ import pytest
 from websockets.sync.client import connect
 
 from tests.deployed.steps import output, publish
-from tests.support.harness import SOCIAL, ok
+from tests.support.projects import SOCIAL
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 pytestmark = pytest.mark.xdist_group("deployed")

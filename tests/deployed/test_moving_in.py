@@ -2,8 +2,8 @@ import httpx
 import pytest
 
 from tests.deployed.steps import ended, send
-from tests.support.harness import ok
 from tests.support.imports import NEWER, OLD, lines
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 pytestmark = pytest.mark.xdist_group("deployed")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.deployed.steps import ended, send
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 pytestmark = pytest.mark.xdist_group("deployed")

@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from tests.deployed.steps import output
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 pytestmark = pytest.mark.xdist_group("deployed")

@@ -20,7 +20,8 @@ from tests.deployed.steps import (
     tap,
     waiting_in,
 )
-from tests.support.harness import DIGESTIBLE, ok, simple_type
+from tests.support.projects import DIGESTIBLE, simple_type
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 pytestmark = pytest.mark.xdist_group("deployed")

@@ -4,7 +4,8 @@ import httpx
 import pytest
 
 from tests.deployed.steps import ended, send
-from tests.support.harness import MIRA, ok
+from tests.support.harness import MIRA
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 pytestmark = [pytest.mark.xdist_group("deployed"), pytest.mark.slow]

@@ -7,9 +7,10 @@ import pytest
 from standardwebhooks import Webhook
 
 from tests.deployed.steps import ended, is_empty, output, publish, send, status_of, tap, waiting_in
-from tests.support.harness import ok, problem, simple_type
 from tests.support.http_fakes import Answer, FakeTwilio
+from tests.support.projects import simple_type
 from tests.support.receipts import bounce, ses_event, signed_headers, twilio_signature
+from tests.support.responses import ok, problem
 from tests.support.tools import eventually
 
 pytestmark = pytest.mark.xdist_group("deployed")

@@ -10,10 +10,12 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import tools
-from tests.support.harness import ROOT, ok, write_project
 from tests.support.manual import PAGES, blocks
+from tests.support.projects import write_project
 from tests.support.reader import Reader
+from tests.support.responses import ok
 from tests.support.running import dev
+from tests.support.tools import ROOT
 from tidings_cli.commands import audience, campaign, imports
 from tidings_cli.commands.arguments import STARTER
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import boto3
 import pytest
 
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tidings.store.objects import AUDIENCES, SCRATCH, UPLOADS
 from tidings_functions import tasks
 

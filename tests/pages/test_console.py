@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, chromium, keep_picture, served
-from tests.support.harness import DIGESTIBLE, configured, ok, simple_type
+from tests.support.projects import DIGESTIBLE, configured, simple_type
+from tests.support.responses import ok
 
 DESKTOP = {"width": 1200, "height": 760}
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from tests.support.browser import chromium, keep_picture, served
-from tests.support.harness import SOCIAL, ok
+from tests.support.projects import SOCIAL
+from tests.support.responses import ok
 from tests.support.tools import eventually
 from tidings_cli.sandbox.functions import Reply
 

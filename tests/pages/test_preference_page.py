@@ -1,7 +1,8 @@
 """On a phone's screen, by keyboard alone, with JavaScript off."""
 
 from tests.support.browser import PHONE, chromium, keep_picture, served
-from tests.support.harness import DIGESTIBLE, SHOP, ok, shop_file
+from tests.support.projects import DIGESTIBLE, SHOP, replaced, shop_file
+from tests.support.responses import ok
 
 TITLE = "<b>Offers</b> & <script>alert(1)</script>"
 
@@ -21,7 +22,7 @@ def press(page, name):
 
 
 def test_a_person_unsubscribes_undoes_it_and_sets_their_preferences(open_shop, undo):
-    shop = open_shop({"catalog.toml": shop_file("catalog.toml").replace('"Offers"', f'"{TITLE}"')})
+    shop = open_shop({"catalog.toml": replaced(shop_file("catalog.toml"), '"Offers"', f'"{TITLE}"')})
     page = undo.enter_context(chromium()).new_page(viewport=PHONE, java_script_enabled=False)
     complaints = []
     page.on("console", lambda message: complaints.append(message.text))
@@ -84,15 +85,14 @@ def test_a_person_picks_a_digest_and_it_fits_a_phone(open_shop, undo):
 
 
 def test_arabic_runs_from_the_right_in_the_digest_and_in_a_title(open_shop, undo):
-    settings = shop_file("catalog.toml").replace('"Offers"', '"Offers", ar = "SMS عروض!"')
-    settings = 'language = "ar"\n' + settings.replace('language = "en"', "")
+    settings = replaced(shop_file("catalog.toml"), '"Offers"', '"Offers", ar = "SMS عروض!"')
+    settings = 'language = "ar"\n' + replaced(settings, 'language = "en"', "")
     types = {f"types/{file.name}": file.read_text() for file in (SHOP / "types").iterdir()} | DIGESTIBLE
-    types = {
-        path: text.replace("content.en.", "content.ar.")
-        .replace("mention: ", "")
-        .replace('line = "like', 'label = "إعجابات"\nline = "إعجاب')
-        for path, text in types.items()
-    }
+    types = {path: replaced(text, "content.en.", "content.ar.") for path, text in types.items()}
+    types["types/mention.toml"] = replaced(types["types/mention.toml"], "mention: ", "")
+    types["types/like.toml"] = replaced(
+        types["types/like.toml"], 'line = "like', 'label = "إعجابات"\nline = "إعجاب'
+    )
     shop = open_shop({**types, "catalog.toml": settings})
     page = undo.enter_context(chromium()).new_page(viewport=PHONE, java_script_enabled=False)
 

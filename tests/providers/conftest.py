@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.support.harness import shop_file
+from tests.support.projects import replaced, shop_file
 from tidings.providers import provider_class
 
 
@@ -26,13 +26,13 @@ def live_shop(open_shop, undo, monkeypatch):
         undo.enter_context(fake)
         if secret:
             monkeypatch.setenv(f"TIDINGS_SECRET_{name.upper()}", secret)
-        config = shop_file("tidings.toml").replace("http://127.0.0.1:9", fake.url)
+        config = replaced(shop_file("tidings.toml"), "http://127.0.0.1:9", fake.url)
         if settings is not None:
             channel, table = provider_class(name).channel, {"kind": name, "base_url": fake.url, **settings}
             config = re.sub(rf"(?m)^{channel} = .*\n", "", config)
-            config = config.replace("[channels]", f'[channels]\n{channel} = ["{name}"]')
+            config = replaced(config, "[channels]", f'[channels]\n{channel} = ["{name}"]')
             config += f"[providers.{name}]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in table.items())
-        config = config.replace(f'kind = "{name}"', f'kind = "{name}"\n{extra}')
+        config = replaced(config, f'kind = "{name}"', f'kind = "{name}"\n{extra}')
         return open_shop({"tidings.toml": config, **(files or {})}, live=[name])
 
     return start

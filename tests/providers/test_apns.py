@@ -6,9 +6,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support import wire
-from tests.support.harness import START, ok
+from tests.support.harness import START
 from tests.support.http_fakes import Answer
 from tests.support.push_fakes import FakeApns, new_key, pem
+from tests.support.responses import ok
 from tidings.domain.lanes import Priority
 
 TOKEN = "ab01" * 16

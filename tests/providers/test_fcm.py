@@ -3,8 +3,10 @@ from datetime import timedelta
 import pytest
 
 from tests.support import wire
-from tests.support.harness import START, ok, shop_file
+from tests.support.harness import START
 from tests.support.http_fakes import HANG_UP, Answer, FakeFcm
+from tests.support.projects import replaced, shop_file
+from tests.support.responses import ok
 
 error = FakeFcm.error
 ANSWERS = [
@@ -49,7 +51,7 @@ def test_a_push_reaches_fcm_with_all_its_fields(shop, fcm):
         'image = "https://shop.example/{{ order }}.png"\nsound = "ding"\ncollapse_key = "o-{{ order }}"\n'
         'android_channel = "orders"\ndata = { order = "{{ order }}", note = "{{ note }}" }\n'
     )
-    ok(shop.publish({file: shop_file(file).replace("[content.en.push]\n", "[content.en.push]\n" + more)}))
+    ok(shop.publish({file: replaced(shop_file(file), "[content.en.push]\n", "[content.en.push]\n" + more)}))
     sent = shop.send(
         "order.shipped", channels=["push"], params={"order": 7}, expiresAt="2027-03-01T10:00:10Z"
     )

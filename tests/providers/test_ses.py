@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support import wire
-from tests.support.harness import ok, shop_file
 from tests.support.http_fakes import Answer, FakeSes
+from tests.support.projects import shop_file
+from tests.support.responses import ok
 from tidings.domain.addresses import mailbox
 
 error = FakeSes.error

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.aws_sms_fake import FakeAwsSms
-from tests.support.harness import ok, shop_file, simple_type
 from tests.support.http_fakes import FakeTwilio
+from tests.support.projects import shop_file, simple_type
+from tests.support.responses import ok
 
 INDIA = {"phone": "+919812345678"}
 REGISTERED = {

@@ -6,8 +6,8 @@ import pytest
 import trustme
 
 from tests.support import wire
-from tests.support.harness import smtp_config
 from tests.support.http_fakes import HANG_UP
+from tests.support.projects import smtp_config
 from tests.support.smtp_server import PASSWORD, SmtpServer
 from tidings.domain.addresses import mailbox
 

@@ -4,9 +4,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 
 from tests.support import wire
-from tests.support.harness import MIRA, ok, simple_type
+from tests.support.harness import MIRA
 from tests.support.http_fakes import FakeTwilio
+from tests.support.projects import simple_type
 from tests.support.receipts import twilio_signature
+from tests.support.responses import ok
 from tidings.channels.whatsapp import WhatsAppContent
 from tidings.domain.users import Target
 

@@ -2,9 +2,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support import wire
-from tests.support.harness import START, ok
+from tests.support.harness import START
 from tests.support.http_fakes import Answer
 from tests.support.push_fakes import FakeWebPush, b64, decrypted, new_key, pem, point, unb64
+from tests.support.responses import ok
 from tidings.providers.protocols.webpush_encryption import encrypted
 
 SETTINGS = {"subject": "mailto:ops@shop.example"}

@@ -12,7 +12,7 @@ import pytest
 from tests.simulation.faults import Fault
 from tests.simulation.runner import simulator
 from tests.simulation.scheduler import Crash, Invocation, Scheduler
-from tests.support.harness import ROOT
+from tests.support.tools import ROOT
 from tidings.domain import consent, recovery
 from tidings.domain.lanes import Lane, Priority
 from tidings.domain.notification import Notification

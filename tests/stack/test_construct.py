@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import tools
 from tests.support.account import Account
-from tests.support.harness import shop_file, write_project
+from tests.support.projects import replaced, shop_file, write_project
 from tidings.channels import CHANNELS
 from tidings.project.folder import load_project
 from tidings_cli import account
@@ -81,7 +81,7 @@ def app(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("app")
     config = shop_file("tidings.toml") + SETTINGS
     write_project(scratch / "shop", {"tidings.toml": config})
-    zoned = config.replace(f'certificate_arn = "{CERTIFICATE}"', 'hosted_zone_id = "Z1"')
+    zoned = replaced(config, f'certificate_arn = "{CERTIFICATE}"', 'hosted_zone_id = "Z1"')
     write_project(scratch / "zoned", {"tidings.toml": zoned})
     out = scratch / "out"
     # cdk-nag runs in the app, so a finding without a reason fails this command.

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from tests.support import tools
-from tests.support.harness import ROOT
 from tests.support.running import dev, first_notification
+from tests.support.tools import ROOT
 
 
 @pytest.fixture

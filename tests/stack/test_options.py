@@ -6,7 +6,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.support import tools
-from tests.support.harness import write_project
+from tests.support.projects import write_project
 from tidings_cdk import bundles
 
 ONE_CHANNEL = """

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import tools
-from tests.support.harness import ROOT
 from tests.support.monitoring import emitted
+from tests.support.tools import ROOT
 from tidings.channels import CHANNELS
 from tidings.domain.retry import MAX_ATTEMPTS
 from tidings.project.config import Config

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from websockets.sync.client import connect
 
-from tests.support.harness import LIKED, SOCIAL, backup_config, ok, simple_type
 from tests.support.imports import ANN, imported
+from tests.support.projects import LIKED, SOCIAL, backup_config, replaced, simple_type
 from tests.support.receipts import SECRET, bounce, from_twilio, signed, through_sns
+from tests.support.responses import ok
 from tests.support.tools import eventually
 from tidings import clock
 from tidings.topology import RECORDS
@@ -134,7 +135,7 @@ def test_each_function_writes_exactly_the_partitions_that_its_role_names(open_sh
     monkeypatch.setenv("TIDINGS_SECRET_TWILIO", "token")
     config = backup_config(twilio="rate_per_second = 50")["tidings.toml"]
     config = (
-        config.replace('email = ["ses"]', 'email = ["ses", "kept"]') + '[providers.kept]\nkind = "capture"'
+        replaced(config, 'email = ["ses"]', 'email = ["ses", "kept"]') + '[providers.kept]\nkind = "capture"'
     )
     kept = simple_type("kept", "normal", "email", 'providers = { email = ["kept"] }')
     shop = open_shop({**SOCIAL, **kept, "tidings.toml": config})

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tidings.features.imports import audiences
 
 

@@ -9,7 +9,8 @@ from hypothesis import settings
 from pynamodb.connection import Connection
 
 from tests.support.aws_calls import AwsCalls
-from tests.support.harness import START, Shop, write_project
+from tests.support.harness import START, Shop
+from tests.support.projects import write_project
 from tests.support.strict_aws import strict_aws
 from tidings.project.folder import load_project
 from tidings_cli.sandbox.sandbox import Sandbox

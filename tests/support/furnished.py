@@ -4,12 +4,13 @@ import copy
 
 from moto.dynamodb.models import dynamodb_backends
 
-from tests.support.harness import DIGESTIBLE, SOCIAL, ok
+from tests.support.projects import DIGESTIBLE, SOCIAL, replaced
 from tests.support.receipts import SECRET
+from tests.support.responses import ok
 from tidings_cli.sandbox.isolation import ACCOUNT, REGION
 
 # A type whose parameter is optional, so that no parameters at all suit every route.
-_MENTION = DIGESTIBLE["types/mention.toml"].replace("[defaults]\n", "").replace("[params]", "[defaults]")
+_MENTION = replaced(replaced(DIGESTIBLE["types/mention.toml"], "[defaults]\n", ""), "[params]", "[defaults]")
 FILES = {**SOCIAL, "types/mention.toml": _MENTION}
 FRESH_KEY = "fresh"  # stands for one that has not been used
 CSV = "userId\nmira\n"

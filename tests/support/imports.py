@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.harness import ok
+from tests.support.responses import ok
 
 OLD, NEWER = "2026-01-01T00:00:00Z", "2026-06-01T00:00:00Z"
 ANN = {

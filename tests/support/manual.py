@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tests.support.harness import ROOT
+from tests.support.tools import ROOT
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 _FENCED = re.compile(r"^( *)(`{3,}|~{3,})(\w*)[^\n]*\n(.*?)^ *\2 *$", re.MULTILINE | re.DOTALL)

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import tools
-from tests.support.harness import START, Shop, ok
+from tests.support.harness import START, Shop
+from tests.support.responses import ok
 from tidings.project.config import Config
 from tidings.project.folder import load_project
 from tidings_cli.main import main

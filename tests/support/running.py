@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import httpx
 
 from tests.support import tools
-from tests.support.harness import ok
+from tests.support.responses import ok
 
 
 @contextmanager

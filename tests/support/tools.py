@@ -10,9 +10,9 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.harness import ROOT
 from tests.support.smtp_server import free_port
 
+ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 VENV = ROOT / ".venv"
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.support import tools
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tidings_client import Client, retries
 
 

@@ -11,7 +11,9 @@ import httpx
 import pytest
 import time_machine
 
-from tests.support.harness import ROOT, START, write_project
+from tests.support.harness import START
+from tests.support.projects import write_project
+from tests.support.tools import ROOT
 from tidings_cli.commands.arguments import STARTER
 from tidings_client import Client, TidingsError
 from tidings_client.pytest_plugin import tidings  # noqa: F401

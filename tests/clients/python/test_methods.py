@@ -6,7 +6,8 @@ from uuid import UUID
 
 import pytest
 
-from tests.support.harness import SOCIAL, START, Shop, write_project
+from tests.support.harness import START, Shop
+from tests.support.projects import SOCIAL, write_project
 from tidings.project.folder import load_project
 from tidings_cli.sandbox.sandbox import Sandbox
 from tidings_client import TidingsError

@@ -2,7 +2,9 @@ from collections import Counter
 
 import pytest
 
-from tests.support.harness import backup_config, ok, problem, seconds, shop_file, simple_type
+from tests.support.harness import seconds
+from tests.support.projects import backup_config, replaced, shop_file, simple_type
+from tests.support.responses import ok, problem
 
 
 def people(shop, count):
@@ -213,7 +215,7 @@ def test_rows_apply_to_the_campaign_alone_and_never_undo_an_opt_out_or_an_erasur
 def test_caps_apply_and_those_held_overnight_leave_spread_out(open_shop):
     rules = '[categories.offers]\nlimits = [{ max = 1, per = "day" }]\n'
     rules += 'send_window = { start = "07:00", end = "22:00" }\n'
-    shop = open_shop({"catalog.toml": shop_file("catalog.toml").replace("[categories.offers]\n", rules)})
+    shop = open_shop({"catalog.toml": replaced(shop_file("catalog.toml"), "[categories.offers]\n", rules)})
     shop.send("offer.weekly")
     asleep = "".join(f"u{n},u{n}@example.com,America/New_York\n" for n in range(10))
     campaign = shop.campaign(

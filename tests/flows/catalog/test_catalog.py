@@ -1,6 +1,7 @@
 import random
 
-from tests.support.harness import ok, problem, shop_file
+from tests.support.projects import replaced, shop_file
+from tests.support.responses import ok, problem
 from tidings.catalog.catalog import Catalog
 from tidings.store.catalogs import Catalogs
 
@@ -9,7 +10,7 @@ OFFER = "types/offer.weekly.toml"
 
 def test_what_is_accepted_keeps_its_wording_when_the_catalog_changes(shop):
     shop.send("offer.weekly")
-    ok(shop.publish({OFFER: shop_file(OFFER).replace("Teapots", "Kettles")}))
+    ok(shop.publish({OFFER: replaced(shop_file(OFFER), "Teapots", "Kettles")}))
     shop.send("offer.weekly")
     ok(shop.publish({OFFER: None}))
     shop.sandbox.deployment.catalogs = Catalogs(Catalog)  # a function that starts cold
@@ -25,7 +26,7 @@ def test_a_push_reaches_other_functions_at_once_for_new_types_and_in_seconds_for
 
     publish_from_another_instance({"types/offer.daily.toml": shop_file(OFFER)})
     shop.send("offer.daily")
-    publish_from_another_instance({OFFER: shop_file(OFFER).replace("Teapots", "Kettles")})
+    publish_from_another_instance({OFFER: replaced(shop_file(OFFER), "Teapots", "Kettles")})
     shop.advance(10)
     shop.send("offer.weekly")
     shop.advance(0)
@@ -43,7 +44,7 @@ def test_an_earlier_version_can_be_read_and_put_back(shop):
 def test_a_broken_catalog_is_refused_and_the_last_one_stays(shop):
     before = shop.items()
     refused = problem(
-        shop.publish({OFFER: shop_file(OFFER).replace("Teapots", "{{ pots }}")}), 422, "invalid_catalog"
+        shop.publish({OFFER: replaced(shop_file(OFFER), "Teapots", "{{ pots }}")}), 422, "invalid_catalog"
     )
     assert (refused["errors"][0]["file"], refused["errors"][0]["field"]) == (OFFER, "content.en.email.text")
     assert shop.items() == before

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.harness import digestible, ok, problem
+from tests.support.projects import digestible, replaced
+from tests.support.responses import ok, problem
 
 
 def arrived(shop, **request):
@@ -186,8 +187,8 @@ def test_filters_follow_the_user_and_the_language_that_each_channel_fell_back_to
 
 def test_a_digest_line_is_formatted_for_its_user(shop):
     [(path, text)] = digestible("paid", "").items()
-    text = text.replace("paid: {{ text }}", "{{ text | money('INR') }}").replace(
-        'text = "Hello"\n[d', "text = 1\n[d"
+    text = replaced(
+        replaced(text, "paid: {{ text }}", "{{ text | money('INR') }}"), 'text = "Hello"\n[d', "text = 1\n[d"
     )
     ok(shop.publish({path: text}))
     shop.user(language="en-IN")

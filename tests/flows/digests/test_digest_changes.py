@@ -1,6 +1,7 @@
 """What changes between an item's buffering and its digest's sending."""
 
-from tests.support.harness import DIGESTIBLE, digestible, ok
+from tests.support.projects import DIGESTIBLE, digestible
+from tests.support.responses import ok
 
 
 def item(shop, text, **fields):

@@ -6,7 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.harness import DIGESTIBLE, LIKED, digestible, ok, problem, shop_file
+from tests.support.projects import DIGESTIBLE, LIKED, digestible, replaced, shop_file
+from tests.support.responses import ok, problem
 from tidings.domain.digests import MOST_LOADED
 from tidings.store.notification_format import NotificationItem
 
@@ -343,7 +344,9 @@ def test_an_item_outlasts_72_hours_but_not_30_days_or_its_own_deadline(shop):
 
 
 def test_each_channel_has_its_own_buffer_and_a_group_is_one_item(open_shop):
-    liked = LIKED["types/liked.toml"].replace('"sms"', '"push"').replace("en.sms", "en.push") + "[digest]\n"
+    liked = (
+        replaced(replaced(LIKED["types/liked.toml"], '"sms"', '"push"'), "en.sms", "en.push") + "[digest]\n"
+    )
     shop = open_shop({**DIGESTIBLE, "types/liked.toml": liked})
     shop.device("phone")
     shop.schedule("push", window="hourly")

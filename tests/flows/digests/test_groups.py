@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.harness import LIKED, ok, seconds, simple_type
+from tests.support.harness import seconds
+from tests.support.projects import LIKED, simple_type
+from tests.support.responses import ok
 
 
 @pytest.fixture

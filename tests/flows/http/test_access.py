@@ -2,7 +2,7 @@ import re
 
 from openapi_spec_validator import validate
 
-from tests.support.harness import ok, problem
+from tests.support.responses import ok, problem
 from tidings.store.keys import Keys
 
 OPENS = {

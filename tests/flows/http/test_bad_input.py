@@ -5,7 +5,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.harness import ok, problem
+from tests.support.responses import ok, problem
 
 SEND = {"userId": "mira", "type": "order.shipped", "params": {"order": "A-1"}}
 DEVICE = {"userId": "tom", "platform": "android", "token": "t"}

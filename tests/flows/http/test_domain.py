@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.harness import shop_file
+from tests.support.projects import shop_file
 from tests.support.receipts import twilio_signature
 
 DOMAIN = '[deployment]\ndomain = { name = "Notify.Shop.Example.", hosted_zone_id = "/hostedzone/Z1" }\n'

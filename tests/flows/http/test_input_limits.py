@@ -8,7 +8,9 @@ from datetime import timedelta
 import pytest
 
 from tests.support.furnished import FILES
-from tests.support.harness import START, ok, problem, simple_type
+from tests.support.harness import START
+from tests.support.projects import simple_type
+from tests.support.responses import ok, problem
 from tidings.domain import problems
 from tidings.schema import faults
 

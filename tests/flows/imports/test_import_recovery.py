@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.audiences import stored_prefixes
 from tests.support.aws_calls import Crash
-from tests.support.harness import ok
 from tests.support.imports import ANN, NEWER, OLD, held, imported, lines, start, view
+from tests.support.responses import ok
 from tidings.features.imports import shares
 from tidings.features.imports.files import dedupe
 from tidings.pipeline import tasks

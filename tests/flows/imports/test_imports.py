@@ -4,8 +4,8 @@ import boto3
 import pytest
 
 from tests.support.audiences import stored_prefixes, upload
-from tests.support.harness import ok, problem
 from tests.support.imports import ANN, NEWER, OLD, held, imported, lines, start, tokens, view
+from tests.support.responses import ok, problem
 
 
 def test_an_uploaded_user_arrives_whole_and_their_unsubscribe_holds(shop):

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.harness import SOCIAL, ok, problem
+from tests.support.projects import SOCIAL
+from tests.support.responses import ok, problem
 from tidings.domain.inbox import InboxItem, Kind
 from tidings.inbox_provider import new_id
 from tidings.store import users

@@ -4,7 +4,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.support.harness import SOCIAL, ok
+from tests.support.projects import SOCIAL
+from tests.support.responses import ok
 from tests.support.tools import eventually
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.harness import FOLLOWING, SOCIAL, ok, problem, shop_file
+from tests.support.projects import FOLLOWING, SOCIAL, replaced, shop_file
+from tests.support.responses import ok, problem
 from tidings.features.inbox import activities
 
 
@@ -116,5 +117,5 @@ def test_names_that_the_catalog_lacks_are_refused_with_the_likely_one(shop):
     problem(shop.act("share"), 422, "unknown_action")
     problem(shop.act(targetType="photo"), 422, "unknown_target_type")
     problem(shop.act(content=None), 422, "missing_param")
-    catalog = shop_file("catalog.toml") + FOLLOWING.replace('"commented"', '"comented"')
+    catalog = shop_file("catalog.toml") + replaced(FOLLOWING, '"commented"', '"comented"')
     assert "comented" in str(problem(shop.publish({"catalog.toml": catalog}), 422))

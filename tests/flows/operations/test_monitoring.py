@@ -3,8 +3,8 @@
 import json
 from datetime import timedelta
 
-from tests.support.harness import simple_type
 from tests.support.monitoring import emitted
+from tests.support.projects import simple_type
 from tidings.log import logger
 
 

@@ -1,4 +1,5 @@
-from tests.support.harness import LIKED, ok, problem
+from tests.support.projects import LIKED
+from tests.support.responses import ok, problem
 
 
 def counted(shop, **query):

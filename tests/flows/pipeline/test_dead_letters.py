@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.harness import ok, problem, shop_file, simple_type
+from tests.support.projects import replaced, shop_file, simple_type
+from tests.support.responses import ok, problem
 
 TYPES = {
     **simple_type("mail", "normal", "email", "retry = { attempts = 1 }"),
@@ -82,7 +83,7 @@ def test_a_replay_leaves_out_the_channels_that_went(shop):
 
 
 def test_a_replay_honours_expiry_and_consent_and_cannot_bring_back_a_secret(open_shop):
-    code = shop_file("types/login.code.toml").replace('"10m"', '"1d"')
+    code = replaced(shop_file("types/login.code.toml"), '"10m"', '"1d"')
     shop = open_shop({**TYPES, "types/login.code.toml": code})
     mail, text, code = dead(shop, "mail", "text", "login.code")
     shop.prefer(channels={"email": False})

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.harness import seconds, simple_type
+from tests.support.harness import seconds
+from tests.support.projects import simple_type
 from tidings.domain.outcomes import Outcome, Verdict
 
 STEPS = """

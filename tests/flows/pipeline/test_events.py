@@ -3,8 +3,9 @@ import json
 import pytest
 from standardwebhooks import Webhook
 
-from tests.support.harness import SHIPPED_RULE, ok, shop_file
 from tests.support.http_fakes import Answer, Receiver
+from tests.support.projects import SHIPPED_RULE, shop_file
+from tests.support.responses import ok
 
 SHIPPED = {"customer": {"id": "mira"}, "orderId": 7}
 REQUEST = {"userId": "mira", "type": "offer.weekly", "idempotencyKey": "k"}

@@ -3,7 +3,8 @@
 import random
 from collections import Counter
 
-from tests.support.harness import START, ok
+from tests.support.harness import START
+from tests.support.responses import ok
 from tidings.domain.volume import Volume
 from tidings.store.volumes import _DOCUMENTS, Volumes
 

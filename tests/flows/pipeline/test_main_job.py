@@ -1,7 +1,7 @@
 import json
 import threading
 
-from tests.support.harness import ok, problem
+from tests.support.responses import ok, problem
 
 
 def test_a_day_at_the_shop(shop):

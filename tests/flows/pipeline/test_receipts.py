@@ -3,8 +3,9 @@ from itertools import permutations
 
 import pytest
 
-from tests.support.harness import backup_config, ok, problem, simple_type
+from tests.support.projects import backup_config, simple_type
 from tests.support.receipts import NEXT_SECRET, SECRET, bounce, from_twilio, ses_event, signed, through_sns
+from tests.support.responses import ok, problem
 
 
 def sent_mail(shop, **fields):

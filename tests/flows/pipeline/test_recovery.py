@@ -6,7 +6,8 @@ import pytest
 from botocore.exceptions import ReadTimeoutError
 
 from tests.support.aws_calls import Crash
-from tests.support.harness import ok, problem, shop_file
+from tests.support.projects import replaced, shop_file
+from tests.support.responses import ok, problem
 from tidings.domain.recovery import MAX_RECOVERIES
 from tidings.pipeline import tick
 
@@ -27,7 +28,7 @@ def test_a_lost_message_is_replaced_while_another_channel_waits_out_a_long_retry
     file = "types/order.shipped.toml"
     ok(
         shop.publish(
-            {file: shop_file(file).replace("attempts = 3", 'base = "12h"').replace("normal", priority)}
+            {file: replaced(replaced(shop_file(file), "attempts = 3", 'base = "12h"'), "normal", priority)}
         )
     )
     shop.provider("ses", "retry")

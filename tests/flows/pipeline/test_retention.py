@@ -1,4 +1,5 @@
-from tests.support.harness import DIGESTIBLE, configured, ok, problem, simple_type
+from tests.support.projects import DIGESTIBLE, configured, simple_type
+from tests.support.responses import ok, problem
 
 DAY = 86400
 

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.harness import ok, problem, shop_file
+from tests.support.projects import replaced, shop_file
+from tests.support.responses import ok, problem
 from tidings.domain.users import MAX_DEVICES
 
 
@@ -98,7 +99,7 @@ def test_a_push_that_reached_one_device_is_sent_whatever_becomes_of_the_rest(sho
 
 
 def test_a_devices_app_picks_its_provider_and_a_type_picks_its_apps(open_shop):
-    config = shop_file("tidings.toml").replace('push = ["fcm"]', 'push = ["fcm", "drivers"]')
+    config = replaced(shop_file("tidings.toml"), 'push = ["fcm"]', 'push = ["fcm", "drivers"]')
     config += (
         '[providers.drivers]\nkind = "fcm"\nproject_id = "d"\napp = "driver"\nbase_url = "http://127.0.0.1:9"'
     )

@@ -1,8 +1,9 @@
 import boto3
 import pytest
 
-from tests.support.harness import DIGESTIBLE, LIKED, SOCIAL, ok, problem, simple_type
 from tests.support.imports import imported
+from tests.support.projects import DIGESTIBLE, LIKED, SOCIAL, simple_type
+from tests.support.responses import ok, problem
 
 WHO = {"name": "Zelda Quux", "email": "zelda@quux.example", "phone": "+12025550177"}
 DETAILS = [

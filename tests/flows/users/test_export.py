@@ -4,8 +4,9 @@ from datetime import timedelta
 import pytest
 
 from tests.flows.users.test_erasure import DETAILS, leave_traces, shop
-from tests.support.harness import START, ok, problem
+from tests.support.harness import START
 from tests.support.imports import held, imported
+from tests.support.responses import ok, problem
 from tidings_functions.api import exports
 
 __all__ = ["shop"]

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.harness import ok, simple_type
+from tests.support.projects import simple_type
+from tests.support.responses import ok
 
 ONE_CLICK = {"List-Unsubscribe": "One-Click"}
 

@@ -1,6 +1,7 @@
 import re
 
-from tests.support.harness import SOCIAL, ok, problem, shop_file
+from tests.support.projects import SOCIAL, shop_file
+from tests.support.responses import ok, problem
 
 KEYLESS = {"health", "openapi", "provider_event", "vendor_event"}
 OPENS = (

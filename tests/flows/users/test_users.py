@@ -3,7 +3,9 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.harness import MIRA, ok, problem, shop_file
+from tests.support.harness import MIRA
+from tests.support.projects import shop_file
+from tests.support.responses import ok, problem
 
 
 def test_put_replaces_the_profile_and_leaves_preferences_and_devices(shop):

@@ -1,7 +1,8 @@
 import boto3
 import pytest
 
-from tests.support.harness import SHOP, START, Shop
+from tests.support.harness import START, Shop
+from tests.support.projects import SHOP
 from tidings.project.folder import load_project
 from tidings_cli.sandbox.sandbox import Sandbox
 

@@ -5,7 +5,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from tests.support.audiences import counts, imported, people, post, stored_prefixes, upload, view
-from tests.support.harness import ok, problem, shop_file
+from tests.support.projects import shop_file
+from tests.support.responses import ok, problem
 from tidings.domain.audiences import Recipient
 from tidings.features.imports import job
 

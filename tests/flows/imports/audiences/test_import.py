@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 
 from tests.support.audiences import counts, imported, people, post, stored_prefixes, upload, view
 from tests.support.aws_calls import Crash
-from tests.support.harness import ok
+from tests.support.responses import ok
 from tidings.features.imports import audiences, job
 from tidings.features.imports.files import dedupe
 from tidings.pipeline import tasks

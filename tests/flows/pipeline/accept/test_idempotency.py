@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.harness import ok, problem
+from tests.support.responses import ok, problem
 
 
 def test_twenty_parallel_requests_with_one_key_make_one_notification(shop):

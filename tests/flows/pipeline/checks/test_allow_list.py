@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.harness import DIGESTIBLE, LIKED, NOTE, configured, ok, simple_type
+from tests.support.projects import DIGESTIBLE, LIKED, NOTE, configured, simple_type
+from tests.support.responses import ok
 
 REFUSED = ("suppressed", "not_allowed", 0)
 STAFF = configured('allow_recipients = ["*@Shop.Example", "+1 (202) 555-019*", "user:qa-*", "user:[a]"]')

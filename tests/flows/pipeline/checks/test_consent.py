@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.harness import ok, problem
+from tests.support.responses import ok, problem
 
 OFF, ON = {"email": False}, {"email": True}
 CASES = [

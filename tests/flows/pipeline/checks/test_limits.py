@@ -3,11 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.harness import ok, problem, shop_file, simple_type
+from tests.support.projects import replaced, shop_file, simple_type
+from tests.support.responses import ok, problem
 from tidings.store.rates import Rates
 
-CAPPED = shop_file("catalog.toml").replace(
-    "[categories.offers]\n", '[categories.offers]\nlimits = [{ max = 3, per = "day" }]\n'
+CAPPED = replaced(
+    shop_file("catalog.toml"),
+    "[categories.offers]\n",
+    '[categories.offers]\nlimits = [{ max = 3, per = "day" }]\n',
 )
 FILES = {
     "catalog.toml": CAPPED,

@@ -2,7 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.harness import ok, problem, shop_file, simple_type
+from tests.support.projects import replaced, shop_file, simple_type
+from tests.support.responses import ok, problem
 
 NIGHT = {"start": "22:00", "end": "07:00"}
 LATE = datetime.fromisoformat("2027-03-01T23:30:00+04:00")
@@ -76,7 +77,7 @@ def test_it_moves_even_if_the_request_could_not_finish_the_job(shop, aws):
 
 def test_a_send_window_and_quiet_hours_both_hold(shop):
     window = 'title = "Your orders"\nsend_window = { start = "09:00", end = "21:00" }'
-    ok(shop.publish({"catalog.toml": shop_file("catalog.toml").replace('title = "Your orders"', window)}))
+    ok(shop.publish({"catalog.toml": replaced(shop_file("catalog.toml"), 'title = "Your orders"', window)}))
     shop.user("tom")
     sent = [
         shop.send("order.shipped", userId=user, channels=["email"], sendAt="2027-03-01T21:00:00Z")

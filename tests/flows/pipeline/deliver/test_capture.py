@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.harness import configured, ok, problem, simple_type
+from tests.support.projects import configured, simple_type
+from tests.support.responses import ok, problem
 
 CAPTURING = """
 [stages.staging.channels]

@@ -4,7 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.harness import backup_config, ok, seconds, simple_type
+from tests.support.harness import seconds
+from tests.support.projects import backup_config, simple_type
+from tests.support.responses import ok
 from tidings.domain.outcomes import Outcome, Verdict
 from tidings.store.breakers import Breakers
 from tidings.store.rates import Rates

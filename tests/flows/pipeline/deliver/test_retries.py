@@ -2,14 +2,14 @@ from itertools import pairwise
 
 import pytest
 
-from tests.support.harness import shop_file
+from tests.support.projects import replaced, shop_file
 from tidings.domain.retry import MAX_ATTEMPTS
 
 INVOICE = "types/invoice.due.toml"
 
 
 def invoice_with(retry):
-    return {INVOICE: shop_file(INVOICE).replace('{ attempts = 4, base = "20m" }', retry)}
+    return {INVOICE: replaced(shop_file(INVOICE), '{ attempts = 4, base = "20m" }', retry)}
 
 
 def waits(shop, sent):

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.harness import backup_config, ok, problem, seconds, simple_type
+from tests.support.harness import seconds
+from tests.support.projects import backup_config, simple_type
+from tests.support.responses import ok, problem
 
 INDIA, US, JAMAICA, UK = "+919812345678", "+12025550143", "+18765550123", "+447700900123"
 OWN = simple_type("own", "normal", "sms", 'providers = { sms = ["aws"] }')
