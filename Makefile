@@ -8,7 +8,7 @@ EMULATOR_PINS := tests/deployed/requirements.txt
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadgroup
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: dev test test-quick test-slow simulate bench lint format pins
+.PHONY: dev test test-quick test-slow simulate bench lint format openapi pins
 
 # Start the sandbox. Its options go in ARGS, as in: make dev ARGS="my-project --port 9000"
 dev: .venv/.sandbox
@@ -42,6 +42,10 @@ lint: .venv/.tools
 format: .venv/.tools
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
+
+# Rewrite docs/openapi.json from what the API serves.
+openapi: .venv/.tools
+	$(BIN)/python -m tests.api.write_document
 
 # Rewrite the pinned lists from pyproject.toml. Add ARGS=--upgrade to move what it leaves open.
 COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate $(ARGS)
