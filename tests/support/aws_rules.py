@@ -95,7 +95,7 @@ def check_dynamodb(operation, request):
 
 
 def _action_size(action):
-    """Of what the request holds. AWS also counts what an update leaves untouched."""
+    """The size of what the request holds. AWS also counts what an update leaves untouched."""
     values = action.get("ExpressionAttributeValues", {})
     for name in ("KeyConditionExpression", "ConditionExpression", "FilterExpression"):
         for bounds in re.findall(r"(?i)\bBETWEEN\s+(:\w+)\s+AND\s+(:\w+)", action.get(name, "")):

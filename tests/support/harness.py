@@ -118,7 +118,7 @@ class Shop:
         return [item["detail"] for item in ok(self.api.get("/_sandbox/events"))["items"]]
 
     def calls_to(self, provider, monkeypatch):
-        """A list that grows by the seconds since the start at each call."""
+        """A list that gets an entry at each call to the provider: the seconds since the start."""
         calls, capture = [], self.sandbox.providers[provider]
         send = capture.send
 

@@ -97,7 +97,7 @@ class Fake:
 
 
 class Receiver(Fake):
-    """Of webhooks."""
+    """A server that receives webhooks."""
 
     SECRET = "whsec_" + base64.b64encode(b"audit" * 6).decode()
 

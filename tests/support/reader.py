@@ -97,12 +97,12 @@ class Reader:
 
 
 def _words(command):
-    """As the shell splits and expands them. An unset variable is an error."""
+    """The command's words, as the shell splits and expands them. An unset variable is an error."""
     return tools.run(["sh", "-uc", rf"printf '%s\0' {command}"]).stdout.split("\0")[:-1]
 
 
 def _tidings(command):
-    """In this process, since starting one for each command would take most of the time."""
+    """Run the command in this process, since starting one for each would take most of the time."""
     out, err = io.StringIO(), io.StringIO()
     with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
         main(_words(command)[1:])

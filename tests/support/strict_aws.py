@@ -36,7 +36,7 @@ def _check_table_call(operation, asked):
 
 
 _RULES = {"DynamoDB_20120810": _check_table_call, "AmazonSQS": check_sqs, "AWSEvents": check_events}
-# With these moto itself says that a request is malformed, as opposed to unlucky.
+# The error codes by which moto itself says that a request is malformed.
 _MALFORMED = {
     "BatchEntryIdsNotDistinct",
     "BatchRequestTooLong",
@@ -58,7 +58,7 @@ class StrictAws:
         self._lock = threading.RLock()
 
     def take_refusals(self):
-        """For a test that means to be refused."""
+        """Return and forget the refusals so far, for a test that means to be refused."""
         taken, self._refusals = self._refusals, []
         return taken
 

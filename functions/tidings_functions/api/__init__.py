@@ -1,1 +1,1 @@
-"""The HTTP API: a module per resource, and the parts that they share."""
+"""The HTTP API: a module of routes and models for each resource."""

@@ -1,4 +1,4 @@
-"""Campaigns."""
+"""Campaigns: starting, pausing and cancelling them, and their progress."""
 
 from datetime import datetime
 from typing import Any
@@ -59,7 +59,8 @@ class CampaignPage(Page[CampaignView]):
 def start_campaign(body: CampaignBody, key: IdempotencyKey = None) -> CampaignCreated:
     """Send one type to everyone in an audience, evenly over paceSeconds"""
     call = CALL.get()
-    channels = body.channels and list(dict.fromkeys(body.channels))  # they are stored, and of any length
+    # Repeats are dropped, because the list is stored and the request may make it any length.
+    channels = body.channels and list(dict.fromkeys(body.channels))
     fields: dict[str, Any] = {**vars(body), "params": body.params or {}, "channels": channels}
     order = control.Order(**fields, body=call.body, idempotency_key=idempotency_key(key))
     campaign, is_repeat = control.start(call.deployment, call.key, order)
@@ -104,11 +105,11 @@ def cancel_campaign(id: InPath) -> CampaignView:
 def _view(campaign: Campaign) -> CampaignView:
     now = clock.now()
     end = None if campaign.stalled_at else min(campaign.starts(campaign.size), campaign.ends_by)
-    whole = campaign.completed_at and not campaign.is_over(campaign.completed_at)
+    ran_to_the_end = campaign.completed_at and not campaign.is_over(campaign.completed_at)
     derived: dict[str, Any] = {
         "campaign_id": campaign.id,
         "status": campaign.status(now),
-        "released": campaign.size if whole else campaign.released(now),
+        "released": campaign.size if ran_to_the_end else campaign.released(now),
         "counts": campaign.counts or {Status.SCHEDULED: campaign.size},
         "per_second": campaign.rate,
         "estimated_end_at": end,

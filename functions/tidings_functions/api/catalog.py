@@ -103,6 +103,6 @@ def preview_type(type: InPath, body: PreviewBody) -> Preview:
     return Preview(content={channel: dict(fields) for channel, fields in content.items()})
 
 
-def _type_view(kind: NotificationType) -> TypeView:
-    languages = sorted({language for language, _ in kind.templates})
-    return TypeView.model_validate({**vars(kind.table), "type": kind.name, "languages": languages})
+def _type_view(type_: NotificationType) -> TypeView:
+    languages = sorted({language for language, _ in type_.templates})
+    return TypeView.model_validate({**vars(type_.table), "type": type_.name, "languages": languages})

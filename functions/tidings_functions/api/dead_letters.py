@@ -1,4 +1,4 @@
-"""Deliveries that ran out of attempts, or kept breaking their worker."""
+"""Dead letters: deliveries that ran out of attempts, or kept breaking their worker."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -101,8 +101,8 @@ def _start(which: Which, key: str | None, *, dismiss: bool) -> Started:
     return Started()
 
 
-def _view(letter: replay.DeadLetter) -> DeadLetterView:
-    record, delivery = letter.record, letter.delivery
+def _view(dead_letter: replay.DeadLetter) -> DeadLetterView:
+    record, delivery = dead_letter.record, dead_letter.delivery
     return DeadLetterView(
         notification_id=record.id,
         campaign_id=record.part.campaign_id if record.part else None,
@@ -115,5 +115,5 @@ def _view(letter: replay.DeadLetter) -> DeadLetterView:
         attempts=delivery.attempts,
         failed_at=died_at(record, delivery),
         expires_at=record.expires_at,
-        replayable=letter.replayable,
+        replayable=dead_letter.replayable,
     )

@@ -64,7 +64,7 @@ class ScheduleBody(Body):
     time_zone: TimeZone | None = Field(None, description="By default it follows the user's")
 
     @model_validator(mode="after")
-    def _has_no_idle_weekday(self) -> Self:
+    def _has_weekday_only_if_weekly(self) -> Self:
         if self.weekday is not None and self.window != "weekly":
             raise ValueError("weekday goes only with the window weekly")
         return self
@@ -128,7 +128,7 @@ def put_schedule(id: InPath, channel: InPath, body: ScheduleBody) -> ScheduleVie
         body.weekday or 0,
         body.time_zone,
     )
-    return _view(
+    return _schedule_view(
         change_profile(deployment, path_user(id), lambda p: schedules.with_schedule(p, channel, *when)),
         channel,
     )
@@ -137,7 +137,7 @@ def put_schedule(id: InPath, channel: InPath, body: ScheduleBody) -> ScheduleVie
 @routes.on("GET /v1/digest/schedule/<id>/<channel>", [Scope.USERS, Scope.READ], token="path")
 def get_schedule(id: InPath, channel: InPath) -> ScheduleView:
     """A user's digest schedule on a channel"""
-    return _view(existing(path_user(id)).profile, channel)
+    return _schedule_view(existing(path_user(id)).profile, channel)
 
 
 @routes.on("DELETE /v1/digest/schedule/<id>/<channel>", [Scope.USERS], status=204, token="path")
@@ -146,7 +146,7 @@ def delete_schedule(id: InPath, channel: InPath) -> None:
 
     What is buffered is sent.
     """
-    _view(existing(path_user(id)).profile, channel)
+    _schedule_view(existing(path_user(id)).profile, channel)  # a 404 if there is no schedule
     change_profile(CALL.get().deployment, id, lambda profile: schedules.without_schedule(profile, channel))
 
 
@@ -154,7 +154,9 @@ def delete_schedule(id: InPath, channel: InPath) -> None:
 def preview_digests(id: InPath) -> DigestPreview:
     """What a user's next digests hold so far"""
     return DigestPreview(
-        digests=[_next(each) for each in schedules.previews(CALL.get().deployment, existing(path_user(id)))]
+        digests=[
+            _next_digest(each) for each in schedules.previews(CALL.get().deployment, existing(path_user(id)))
+        ]
     )
 
 
@@ -177,11 +179,11 @@ def digest_history(id: InPath, limit: Limit = 50, cursor: Cursor = None) -> Dige
     user_id, cursor = path_user(id), checked_cursor(cursor, history.CURSOR_PATTERN)
     page = history.list_notifications(CALL.get().deployment, user_id, limit, cursor, type_name=digests.TYPE)
     return DigestPage(
-        items=[each for each in map(_past, page.records) if each.item_count], next_cursor=page.cursor
+        items=[each for each in map(_past_digest, page.records) if each.item_count], next_cursor=page.cursor
     )
 
 
-def _view(profile: Profile, channel: str) -> ScheduleView:
+def _schedule_view(profile: Profile, channel: str) -> ScheduleView:
     next_at = next_time(CALL.get().deployment, profile, channel, clock.now())
     if next_at is None:
         raise NotFound("unknown_schedule", "the user has no digest on this channel")
@@ -195,7 +197,7 @@ def _view(profile: Profile, channel: str) -> ScheduleView:
     )
 
 
-def _next(preview: schedules.Preview) -> NextDigest:
+def _next_digest(preview: schedules.Preview) -> NextDigest:
     items = preview.carried["items"]
     counts = Counter({name: count for name, (_, count) in preview.carried["types"].items()})
     rest = counts - Counter(item["type"] for item in items)
@@ -210,7 +212,7 @@ def _next(preview: schedules.Preview) -> NextDigest:
     )
 
 
-def _past(record: Notification) -> PastDigest:
+def _past_digest(record: Notification) -> PastDigest:
     carried, [delivery] = record.carried or {"window": [0, 0], "types": {}}, record.deliveries
     return PastDigest(
         notification_id=record.id,

@@ -29,7 +29,8 @@ from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
 
-PAGE_BYTES = 4 * 1024 * 1024  # of Lambda's 6 MB; the rest is for the profile and the item that crosses it
+# Lambda's reply holds 6 MB. The rest is for the profile, and for the item that takes a page past this.
+PAGE_BYTES = 4 * 1024 * 1024
 PAGE_ITEMS = 1000
 
 

@@ -81,7 +81,7 @@ class Report(Body):
 @routes.on("GET /v1/notifications/<id>", [Scope.READ, Scope.SEND])
 def get_notification(id: InPath) -> NotificationView:
     """A notification with its deliveries and history"""
-    return notification_view(_found(id, _only_sender(CALL.get().key)))
+    return notification_view(_existing(id, _only_sender(CALL.get().key)))
 
 
 @routes.on("POST /v1/notifications/<id>/cancel", [Scope.SEND])
@@ -92,7 +92,7 @@ def cancel_notification(id: InPath) -> NotificationView:
     """
     call = CALL.get()
     return notification_view(
-        cancel(call.deployment, _found(id, None if call.key.has(Scope.ADMIN) else call.key.sender))
+        cancel(call.deployment, _existing(id, None if call.key.has(Scope.ADMIN) else call.key.sender))
     )
 
 
@@ -103,7 +103,7 @@ def report_event(id: InPath, body: Report) -> None:
     Opened and clicked imply seen, which ends an escalation.
     """
     call = CALL.get()
-    record = _found(id, None if call.key.has(Scope.USERS) or call.key.user_id else call.key.sender)
+    record = _existing(id, None if call.key.has(Scope.USERS) or call.key.user_id else call.key.sender)
     if call.key.user_id not in (None, record.user_id):
         raise unknown_notification()
     record_report(call.deployment, record, Signal(body.event), body.channel)
@@ -135,7 +135,8 @@ def unknown_notification() -> NotFound:
     return NotFound("unknown_notification", "there is no such notification, or it is no longer kept")
 
 
-def _found(notification_id: str, sender: str | None) -> Notification:
+def _existing(notification_id: str, sender: str | None) -> Notification:
+    """The notification. If `sender` is given, one of any other sender counts as unknown."""
     record = CALL.get().deployment.notifications.get(notification_id)
     if record is None or sender not in (None, record.sender):
         raise unknown_notification()
@@ -143,6 +144,7 @@ def _found(notification_id: str, sender: str | None) -> Notification:
 
 
 def _only_sender(key: ApiKey) -> str | None:
+    """The one sender whose notifications the key may see, or None if it may see them all."""
     return None if key.has(Scope.READ) else key.sender
 
 
@@ -162,7 +164,9 @@ def notification_view(record: Notification) -> NotificationView:
         params=dict(record.params),
         deliveries=[_delivery(delivery) for delivery in record.deliveries],
         history=[
-            HistoryEvent(at=e.at, channel=e.channel, event=e.name, attempt=e.attempt, **_why(e.state))
+            HistoryEvent(
+                at=e.at, channel=e.channel, event=e.name, attempt=e.attempt, **_reason_fields(e.state)
+            )
             for e in record.history
         ],
     )
@@ -172,16 +176,19 @@ def _delivery(delivery: Delivery) -> DeliveryView:
     return DeliveryView(
         channel=delivery.channel,
         status=delivery.status,
-        **_why(delivery.state),
+        **_reason_fields(delivery.state),
         attempts=delivery.attempts + (delivery.status is Status.SENDING),
         provider=delivery.provider,
         provider_message_id=delivery.provider_message_id,
         due_at=delivery.due_at if delivery.status in WAITING and not delivery.gate else None,
         sent_at=delivery.sent_at,
         carried_by=delivery.carried_by,
-        devices=[DeviceOutcome(device_id=d, status=s.status, **_why(s)) for d, s in delivery.devices.items()],
+        devices=[
+            DeviceOutcome(device_id=d, status=s.status, **_reason_fields(s))
+            for d, s in delivery.devices.items()
+        ],
     )
 
 
-def _why(state: DeliveryState) -> dict[str, str | None]:
+def _reason_fields(state: DeliveryState) -> dict[str, str | None]:
     return {"reason": state.reason, "detail": state.detail}

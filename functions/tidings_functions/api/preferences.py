@@ -36,7 +36,9 @@ def put_preferences(id: InPath, body: PreferencesBody) -> PreferencesView:
     """
     return preferences_view(
         change_profile(
-            CALL.get().deployment, path_user(id), lambda profile: _applied(body, Preferences(), profile)
+            CALL.get().deployment,
+            path_user(id),
+            lambda profile: _with_preferences(body, Preferences(), profile),
         )
     )
 
@@ -46,12 +48,14 @@ def patch_preferences(id: InPath, body: PreferencesBody) -> PreferencesView:
     """Change a user's preferences with a JSON merge patch"""
     return preferences_view(
         change_profile(
-            CALL.get().deployment, path_user(id), lambda profile: _applied(body, profile.preferences, profile)
+            CALL.get().deployment,
+            path_user(id),
+            lambda profile: _with_preferences(body, profile.preferences, profile),
         )
     )
 
 
-def _applied(body: PreferencesBody, base: Preferences, profile: Profile) -> Profile:
+def _with_preferences(body: PreferencesBody, base: Preferences, profile: Profile) -> Profile:
     preferences = patched_preferences(base, body)
     check_preferences(CALL.get().deployment, preferences, profile.preferences)
     return replace(

@@ -1,4 +1,4 @@
-"""Receipts from gateways. A signature stands in for a key."""
+"""Receipts that providers post. They are authenticated by a signature, not by an API key."""
 
 import re
 from collections.abc import Callable
@@ -49,7 +49,8 @@ class ProviderEvent(Body):
         record_receipt(deployment, Receipt(self.channel, Signal(self.event), record.id, address=token))
 
 
-def _signed(name: str, check: Callable[[list[str]], T]) -> T:
+def _check_signature(name: str, check: Callable[[list[str]], T]) -> T:
+    """Run a signature check with the current and previous values of the secret `name`."""
     secrets = current().secrets
     try:
         return check(secrets.with_previous(name))
@@ -58,10 +59,11 @@ def _signed(name: str, check: Callable[[list[str]], T]) -> T:
         return check(secrets.with_previous(name))
 
 
-def _called_at(deployment: Deployment, raw: Raw) -> str:
-    """A vendor signs the URL that it was given, which may be from before the links changed host.
+def _base_url(deployment: Deployment, raw: Raw) -> str:
+    """The base URL that the vendor called, which is part of what it signs.
 
-    API Gateway routes by the host, so an endpoint of its own that a request names is this API's.
+    It may be the API Gateway endpoint, from before a custom domain was added. The Host header can be
+    trusted for that, since API Gateway routes by it.
     """
     host, domain = raw.headers.get("host", "").removesuffix(":443"), deployment.config.deployment.domain
     if domain and (host == domain.name or _ENDPOINT.fullmatch(host)):
@@ -70,7 +72,9 @@ def _called_at(deployment: Deployment, raw: Raw) -> str:
 
 
 def _verify(raw: Raw) -> None:
-    _signed(RECEIPTS_SECRET, lambda keys: standard_webhooks.verify(raw.headers, raw.body, keys, clock.now()))
+    _check_signature(
+        RECEIPTS_SECRET, lambda keys: standard_webhooks.verify(raw.headers, raw.body, keys, clock.now())
+    )
 
 
 @routes.on("POST /v1/provider-events", None, status=204, verify=_verify)
@@ -94,9 +98,9 @@ def vendor_event(provider: InPath) -> None:
         or not deployment.config.provider_type(provider).takes_callbacks
     ):
         raise NotFound("unknown_provider", "no provider of this name posts receipts")
-    url = f"{_called_at(deployment, raw)}/v1/provider-events/{provider}"
+    url = f"{_base_url(deployment, raw)}/v1/provider-events/{provider}"
     callback = Callback(f"{url}?{raw.query}" if raw.query else url, raw.headers, raw.body)
-    for receipt in _signed(
+    for receipt in _check_signature(
         provider, lambda keys: deployment.provider(provider).read_callback(callback, keys)
     ):
         record_receipt(deployment, receipt)

@@ -61,7 +61,7 @@ def _document(routes: list[Route]) -> dict[str, Any]:
         security_schemes=dict.fromkeys(("key", "userToken"), HTTPBearer(type="http", scheme="bearer")),
     )
     document: dict[str, Any] = json.loads(text)
-    # The library describes its own validation errors. Ours are problems, on every route.
+    # Powertools describes its own validation errors, but every route answers errors with a ProblemView.
     for name in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
         document["components"]["schemas"].pop(name, None)
     for route in routes:

@@ -56,7 +56,7 @@ def add_suppression(body: SuppressionBody, key: IdempotencyKey = None) -> Suppre
         check_category(call.deployment, body.category)
     scope = category_scope(body.category) if body.category else EVERYTHING
     new = Suppression(body.reason, clock.now(), f"api:{call.key.sender}", scope, body.stop)
-    # A late repeat must not bring back what has been lifted since.
+    # A late repeat must not bring back what has been lifted since the first request.
     listed = suppressions.add(call.deployment, body.channel, body.address, new, store=not request.is_repeat)
     request.spend()
     call.replayed(request.is_repeat)
@@ -79,14 +79,14 @@ def lift_suppression(id: InPath) -> None:
 
 def suppression_view(listed: suppressions.Listed) -> SuppressionView:
     each = listed.suppression
-    kind, _, name = each.scope.partition(":")
+    prefix, _, name = each.scope.partition(":")
     return SuppressionView(
         suppression_id=listed.id,
         id=listed.id,
         channel=listed.channel,
         address=listed.address,
         reason=each.cause,
-        category=name if kind == "category" else None,
+        category=name if prefix == "category" else None,
         scope=each.scope or None,
         stop=each.stop,
         source=each.source,

@@ -60,7 +60,7 @@ def patch_user(id: InPath, body: UserBody) -> UserView:
     given = {name: value for name, value in _fields(id, body).items() if name in body.model_fields_set}
 
     def patched(profile: Profile) -> Profile:
-        data = _merged(profile.data, body.data) if "data" in body.model_fields_set else profile.data
+        data = _patched_data(profile.data, body.data) if "data" in body.model_fields_set else profile.data
         return replace(profile, **given, data=data)
 
     return _view(change_profile(CALL.get().deployment, path_user(id), patched))
@@ -96,7 +96,7 @@ def _fields(user_id: str, body: UserBody) -> dict[str, Any]:
     return {**body.model_dump(exclude={"user_id", "data"}), "phone": phone}
 
 
-def _merged(data: JsonObject, patch: JsonObject | None) -> JsonObject:
+def _patched_data(data: JsonObject, patch: JsonObject | None) -> JsonObject:
     try:
         return within_limits(merge_patch(data, patch) or {})
     except ValueError as error:

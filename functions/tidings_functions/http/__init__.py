@@ -1,1 +1,1 @@
-"""What every route shares: routing, authentication, request bodies, errors and CORS."""
+"""What every route shares: routing, authentication, parameters, errors and CORS."""

@@ -1,4 +1,4 @@
-"""A Lambda handler for a set of routes. Whatever goes wrong in one is answered as a problem."""
+"""A Lambda handler for a set of routes. Every error is answered as an RFC 9457 problem."""
 
 import inspect
 import re
@@ -31,13 +31,14 @@ class Api:
         self._idle = [Resolver(self.routes)]
 
     def __call__(self, event: Mapping[str, Any], context: LambdaContext) -> dict[str, Any]:
-        # A resolver holds the request that it is on. Lambda sends one at a time; the sandbox, many.
+        # A resolver keeps the current request on itself, so concurrent requests need one each.
+        # Lambda sends one request at a time, but the sandbox sends many.
         try:
             resolver = self._idle.pop()
         except IndexError:
             resolver = Resolver(self.routes)
         try:
-            return cors.answered(event, lambda: resolver.resolve(event, context))
+            return cors.with_cors(event, lambda: resolver.resolve(event, context))
         finally:
             self._idle.append(resolver)
             current().flush()
@@ -46,7 +47,7 @@ class Api:
 class _Event(APIGatewayProxyEventV2):
     @property
     def json_body(self) -> Any:
-        """The guard has already read it, more strictly than the library would."""
+        """The body as the guard parsed it, which is more strictly than Powertools would."""
         return BODY.get()
 
 
@@ -55,8 +56,8 @@ class Resolver(APIGatewayHttpResolver):
         super().__init__(serializer=_serialized, debug=False)
         self.routes = routes
         self.not_found(self._no_route)
-        self.exception_handler(Exception)(_answer_to)
-        # Validation is added by hand so that it comes after the check of the key, not before.
+        self.exception_handler(Exception)(_error_response)
+        # Validation is added here, not by Powertools, so that it runs after the key is checked.
         validate = OpenAPIRequestValidationMiddleware()
         for route in routes:
             summary, _, description = (inspect.getdoc(route.function) or "").partition("\n\n")
@@ -72,31 +73,31 @@ class Resolver(APIGatewayHttpResolver):
 
     def _to_proxy_event(self, event: dict[str, Any]) -> APIGatewayProxyEventV2:
         headers = {**(event.get("headers") or {}), "content-type": "application/json"}
-        # The library keeps this on its base class, where all resolvers would share it.
+        # Powertools keeps the event on its base class, where all resolvers would share it.
         self.current_event = _Event({**event, "headers": headers})
         return self.current_event
 
     @staticmethod
     def _compile_regex(rule: str, base_regex: str = "") -> re.Pattern[str]:
-        # The library's own pattern leaves out characters that a user id may hold.
+        # Powertools' own pattern leaves out characters that a user id may hold.
         return re.compile(re.sub(r"<(\w+)>", r"(?P<\1>[^/]+)", rule.replace(".", r"\.")) + r"\Z")
 
     def _no_route(self, _: Exception) -> Response[str]:
         path = self.current_event.path
         matching = [route for route in self.routes if self._compile_regex(route.path).match(path)]
-        # /v1/notifications/batch is not /v1/notifications/<id>.
+        # A fixed segment beats a parameter: /v1/notifications/batch is not /v1/notifications/<id>.
         fewest = min((route.path.count("<") for route in matching), default=0)
         methods = [route.method for route in matching if route.path.count("<") == fewest]
         if not methods:
-            return _answer_to(NotFound("not_found", "there is no such route; see /v1/openapi.json"))
+            return _error_response(NotFound("not_found", "there is no such route; see /v1/openapi.json"))
         problem = Problem("method_not_allowed", f"this route takes {', '.join(methods)}")
         problem.status = 405
-        response = _answer_to(problem)
+        response = _error_response(problem)
         response.headers["Allow"] = ", ".join(methods)
         return response
 
 
-def _answer_to(error: Exception) -> Response[str]:
+def _error_response(error: Exception) -> Response[str]:
     if isinstance(error, Problem):
         problem = error
     elif isinstance(error, StoreError | BotoCoreError | ClientError):

@@ -12,8 +12,11 @@ _PREFLIGHT = {
 }
 
 
-def answered(event: Mapping[str, Any], answer: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """Refusals get the headers too, or a page could not tell that its token has expired."""
+def with_cors(event: Mapping[str, Any], answer: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The reply of `answer` with CORS headers, or the reply to a preflight request.
+
+    Errors get the headers too, or a page could not tell that its token has expired.
+    """
     origin = (event.get("headers") or {}).get("origin")
     if not (origin and event["rawPath"].startswith("/v1/") and current().allows_origin(origin)):
         return answer()

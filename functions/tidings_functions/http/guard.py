@@ -1,4 +1,4 @@
-"""What comes before every route: who is calling, whether they may, and what they sent."""
+"""The middleware before every route: it authenticates the caller, authorizes them and reads the body."""
 
 import base64
 import inspect
@@ -76,16 +76,16 @@ def raw_body(event: APIGatewayProxyEventV2, limit: int = MAX_BODY) -> bytes:
 
 
 def json_body(event: APIGatewayProxyEventV2) -> dict[str, Json]:
-    """Whatever the Content-Type says, since `curl -d` calls JSON a form."""
+    """The body as a JSON object. Content-Type is ignored, since `curl -d` labels JSON as a form."""
     body = parse_json(raw_body(event), "the body")
     if not isinstance(body, dict):
         raise Invalid(Fault((), "the body must be a JSON object, in { }"))
     return body
 
 
-def _authorize(route: Route, key: ApiKey, in_path: str | None) -> None:
+def _authorize(route: Route, key: ApiKey, path_id: str | None) -> None:
     if key.user_id is not None:
-        if not (route.token == "any" or (route.token == "path" and in_path == key.user_id)):
+        if not (route.token == "any" or (route.token == "path" and path_id == key.user_id)):
             raise Forbidden("forbidden", "a user's token opens only that user's own inbox and settings")
     elif not key.has(*(scopes := route.scopes or ())):
         raise Forbidden("forbidden", f"this needs a key with the scope {' or '.join(scopes)}")

@@ -30,7 +30,7 @@ class Page(View, Generic[Listed]):
 
 
 def page_of(by_key: dict[str, Listed], limit: int, cursor: str | None) -> tuple[list[Listed], str | None]:
-    """One page of a short list that is held whole. The cursor is the last key that was shown."""
+    """One page of a short list that is all in memory, and the next cursor, which is the page's last key."""
     keys = sorted(key for key in by_key if cursor is None or key > cursor)
     return [by_key[key] for key in keys[:limit]], keys[limit - 1] if len(keys) > limit else None
 

@@ -56,5 +56,5 @@ def _field_error(fault: Fault) -> FieldError:
 
 
 def _printable(text: str) -> str:
-    """A field's name is the caller's, and may be huge or hold half a character."""
+    """The text, made safe to return. It may quote the caller, and so be huge or hold a lone surrogate."""
     return text[:_MAX_TEXT].encode(errors="replace").decode()

@@ -33,12 +33,13 @@ class Route:
     method: str
     path: str
     function: Callable[..., Any]
-    scopes: Sequence[Scope] | None  # any one will do, as will admin; None needs no key
+    scopes: Sequence[Scope] | None  # the key needs one of these, or admin; None if no key is needed
     status: int
-    items_apart: bool  # the route checks each item of its body, so that one cannot fail the rest
-    verify: Callable[[Raw], None] | None = None  # in place of a key, and before the body is read
+    items_apart: bool  # the route checks each item of its body, so that a bad one fails alone
+    verify: Callable[[Raw], None] | None = None  # checks a signature, before the body is parsed
     raw_limit: int | None = None  # the route reads a body of up to this many bytes itself, from RAW
-    # Whose token opens it: the user in the "path", or "any", where the route itself sees to whose it is.
+    # Which user tokens are accepted: that of the user in the "path", or "any", and then the route must
+    # check that the resource is that user's.
     token: Literal["path", "any"] | None = None
 
 
@@ -54,7 +55,7 @@ class Routes(list[Route]):
         raw_limit: int | None = None,
         token: Literal["path", "any"] | None = None,
     ) -> Callable[[Function], Function]:
-        """The function's signature validates the request, and its docstring describes the route."""
+        """Declare a route. The function's signature validates the request; its docstring goes in OpenAPI."""
 
         def declare(function: Function) -> Function:
             method, path = request.split()
@@ -66,12 +67,15 @@ class Routes(list[Route]):
 
 @dataclass
 class Call:
+    """The authenticated request that a route is answering. The route gets it from `CALL`."""
+
     deployment: Deployment
     key: ApiKey
     body: dict[str, Json]
     reply_headers: dict[str, str] = field(default_factory=dict)
 
     def replayed(self, is_repeat: bool) -> None:
+        """Tell the caller if this is the answer to an earlier request with the same idempotency key."""
         if is_repeat:
             self.reply_headers["Idempotent-Replayed"] = "true"
 
@@ -80,7 +84,7 @@ CALL: ContextVar[Call] = ContextVar("call")
 
 
 def idempotency_key(header: str | None) -> str | None:
-    """The standard wants the value in quotes, and most clients leave them out."""
+    """The key in an Idempotency-Key header. The standard puts it in quotes, but most clients do not."""
     if header is None:
         return None
     key = header.strip()

@@ -28,7 +28,7 @@ def console() -> Response[str]:
 
 @routes.on("GET /console/frame", None)
 def email_frame() -> Response[str]:
-    """A page of its own, because mail needs inline styles, which the console's policy forbids."""
+    """The frame that shows an email, which needs the inline styles that the console's policy forbids."""
     script = _files()["frame.js"]
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{_NOTHING_ELSE}; sandbox allow-scripts; script-src 'sha256-{digest}'; "
@@ -41,9 +41,9 @@ def email_frame() -> Response[str]:
 
 @routes.on("GET /console/<name>", None)
 def console_file(name: InPath) -> Response[str]:
-    if name not in _files() or (kind := _TYPES.get(name.rpartition(".")[2])) is None:
+    if name not in _files() or (content_type := _TYPES.get(name.rpartition(".")[2])) is None:
         raise NotFound("not_found", "the console has no such file")
-    return _served(_files()[name], kind)
+    return _served(_files()[name], content_type)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Serving a page: escaped, with no script, and never cached, framed or named to another site."""
+"""Serving a page: escaped, with no script, and never cached, framed or sent as a referrer."""
 
 import base64
 import hashlib
@@ -18,7 +18,7 @@ def _templates() -> Environment:
     )
 
 
-def page(template: str, status: int = 200, **names: Any) -> Response[str]:
+def html_page(template: str, status: int = 200, **names: Any) -> Response[str]:
     style = _templates().get_template("page.css").render()
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; "

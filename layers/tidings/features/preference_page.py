@@ -28,16 +28,18 @@ _TITLES = {EVERYTHING: "Everything optional", DIGESTS: "Digests and all that the
 class Category:
     name: str
     title: str
-    channels: Mapping[str, bool]  # on or off, for each that it is sent on
+    channels: Mapping[str, bool]  # on or off, for each channel that the category is sent on
 
 
 @dataclass(frozen=True)
-class Choices:
+class PreferencePage:
+    """The settings behind one unsubscribe link, which is for one address, channel and scope."""
+
     deployment: Deployment
     link: Link
 
     def profile(self) -> Profile | None:
-        """None unless the link went to an address that is still this very user's."""
+        """The user's profile, or None unless the address that the link went to is still theirs."""
         link = self.link
         user = users.get(link.user_id) if link.user_id else None
         if user is None or user.profile.generation != link.generation:
@@ -47,18 +49,25 @@ class Choices:
         return user.profile if link.address_key in keys else None
 
     def unsubscribed(self) -> list[str]:
-        """The scopes. A STOP is the carrier's to undo, and a bounce or complaint the operator's."""
+        """The scopes that the address is unsubscribed from, and that the page can undo.
+
+        Only the mobile network can undo a STOP, and only an operator a bounce or a complaint.
+        """
         found = suppressions.get(self.link.address_key).suppressions
         return [each.scope for each in found if each.cause is Cause.UNSUBSCRIBED and not each.stop]
 
     def unsubscribe(self) -> None:
-        """From an old mail too: it reaches the address that the user has now."""
+        """Unsubscribe the link's address, and the user's present one if it has changed since."""
         new = Suppression(Cause.UNSUBSCRIBED, clock.now(), BY_LINK, self.link.scope)
         for key in (self.link.address_key, *self._newer_addresses()):
             suppressions.change(key, lambda state: state.with_suppression(new))
 
     def resubscribe(self, scope: str) -> None:
-        """At a newer address it only undoes what it has just done: an old mailbox may be a stranger's."""
+        """Subscribe the link's address to a scope again.
+
+        At the user's newer address, this only undoes what the same link did in the last hour, since the
+        old mailbox may now be a stranger's.
+        """
         kind = Suppression(Cause.UNSUBSCRIBED, clock.now(), BY_LINK, scope).kind
         found = suppressions.get(self.link.address_key).suppressions
         for each in (each for each in found if each.kind == kind and not each.stop):
@@ -77,13 +86,14 @@ class Choices:
         return [key for key in keys if key and key != link.address_key]
 
     def categories(self, profile: Profile) -> list[Category]:
+        """The categories that the user can turn off, each with its switches."""
         catalog, unsubscribed = self.deployment.catalog(), self.unsubscribed()
-        kinds = [kind for kind in map(catalog.type, catalog.type_names) if not kind.table.mandatory]
+        optional = [type_ for type_ in map(catalog.type, catalog.type_names) if not type_.table.mandatory]
         found = []
         for name, table in catalog.settings.categories.items():
             topic = consent.Topic("", name, opt_in=not table.default)
             used = dict.fromkeys(
-                channel for kind in kinds if kind.table.category == name for channel in kind.channels
+                channel for type_ in optional if type_.table.category == name for channel in type_.channels
             )
             stopped = self.link.channel if category_scope(name) in unsubscribed else None
             channels = {c: c != stopped and not consent.opt_out(profile.preferences, topic, c) for c in used}
@@ -92,18 +102,21 @@ class Choices:
         return found
 
     def digest_channels(self) -> list[str]:
-        """Those on which the catalog has something to digest."""
+        """The channels on which some type of the catalog can go in a digest."""
         catalog = self.deployment.catalog()
         used = {
-            c for kind in map(catalog.type, catalog.type_names) if kind.table.digest for c in kind.channels
+            channel
+            for type_ in map(catalog.type, catalog.type_names)
+            if type_.table.digest
+            for channel in type_.channels
         }
         return [channel for channel in schedules.digest_channels(self.deployment) if channel in used]
 
     def save(self, switches: Mapping[tuple[str, str], bool], change: Callable[[Profile], Profile]) -> None:
-        """`switches` are by category and channel, and only those that the person changed."""
+        """Save the switches that the person changed, by category and channel, and apply `change` too."""
 
         def changed(profile: Profile) -> Profile:
-            if profile.generation != self.link.generation:  # erased this moment, and not to be made again
+            if profile.generation != self.link.generation:  # just erased: saving would create the user again
                 raise NotFound("unknown_user", "there is no such user")
             categories = {name: dict(each) for name, each in profile.preferences.categories.items()}
             for (name, channel), wanted in switches.items():
@@ -117,11 +130,12 @@ class Choices:
 
 
 def title_of(catalog: Catalog, scope: str, profile: Profile | None) -> str:
-    kind, _, name = scope.partition(":")
+    """What the page calls a scope, in the user's language if the catalog has a title in it."""
+    prefix, _, name = scope.partition(":")
     if scope in _TITLES:
         return _TITLES[scope]
     titles = (
-        category.title if kind == "category" and (category := catalog.settings.categories.get(name)) else {}
+        category.title if prefix == "category" and (category := catalog.settings.categories.get(name)) else {}
     )
     languages = [*fallbacks(profile.language if profile else None, catalog.settings.language), "und"]
     return next((titles[tag] for tag in languages if tag in titles), readable(name))

@@ -130,7 +130,7 @@
       });
     }
 
-    /** Without ids, all of them. */
+    /** Marks these items as read, or all of them if no ids are given. */
     read(ids) {
       return this.#inTurn("save", async () => {
         const covered = new Set(ids ?? this.items.map((item) => item.id));

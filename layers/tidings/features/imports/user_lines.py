@@ -1,4 +1,4 @@
-"""A line of an import, which is made of the API's own bodies and checked as they are."""
+"""Checking one line of an import of users. A line is made of the API's bodies, and has the same rules."""
 
 import re
 from collections.abc import Iterator
@@ -25,18 +25,19 @@ from tidings.features.users.bodies import (
     patched_preferences,
     service_and_token,
 )
-from tidings.features.users.users import check_names
+from tidings.features.users.users import check_preference_names
 from tidings.pipeline.checks.phones import e164
 from tidings.schema.bodies import Instant, UserId, parse_json
 from tidings.schema.faults import parsed
 
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _LONGEST_DETAIL = 400
-_A_NAME = re.compile(r"(?!.*\d{4})[A-Za-z_][\w.-]{0,40}", re.ASCII)  # of a field, and so nobody's address
+# A key that looks like the name of a field. Any other may be someone's address, so errors do not show it.
+_FIELD_NAME = re.compile(r"(?!.*\d{4})[A-Za-z_][\w.-]{0,40}", re.ASCII)
 
 
 def _with_colon(given: object) -> object:
-    """Databases and strftime write an offset as +00 or +0000."""
+    """The time with its offset as +00:00. Databases and strftime write +00 or +0000."""
     short = (
         re.fullmatch(r"(.*:\d\d(?:\.\d+)?) ?([+-]\d\d)(\d\d)?", given[:60])
         if isinstance(given, str)
@@ -66,8 +67,8 @@ class Line(UserBody):
     suppressions: list[SuppressionLine] | None = Field(None, max_length=200)
 
 
-def entry_of(text: str, catalog: Catalog, made_at: datetime) -> Entry:
-    """Its ValueError names fields, and quotes no value."""
+def entry_of(text: str, catalog: Catalog, imported_at: datetime) -> Entry:
+    """Parse and check a line. Raises a ValueError that names the bad fields but quotes no value."""
     try:
         value = parse_json(text.encode(), "the line")
     except Problem as problem:
@@ -79,16 +80,16 @@ def entry_of(text: str, catalog: Catalog, made_at: datetime) -> Entry:
         raise ValueError("the line must be a JSON object, in { }")
     try:
         check_storable(value)
-        return _Checked(parsed(Line, value), catalog, made_at).entry()
+        return _LineChecker(parsed(Line, value), catalog, imported_at).entry()
     except Invalid as problem:
-        raise ValueError("; ".join(map(_discreet, problem.faults[:3]))[:_LONGEST_DETAIL]) from None
+        raise ValueError("; ".join(map(_without_values, problem.faults[:3]))[:_LONGEST_DETAIL]) from None
 
 
 @dataclass(frozen=True)
-class _Checked:
+class _LineChecker:
     line: Line
     catalog: Catalog
-    made_at: datetime
+    imported_at: datetime
 
     def entry(self) -> Entry:
         line = self.line
@@ -98,19 +99,19 @@ class _Checked:
         profile, at = self._profile(), self._time(line.updated_at, "updatedAt") or UNDATED
         devices, suppressions = [], []
         for number, device in enumerate(line.devices or ()):
-            with _under("devices", number):
+            with _faults_under("devices", number):
                 devices.append(self._device(device, at))
         for number, suppression in enumerate(line.suppressions or ()):
-            with _under("suppressions", number):
+            with _faults_under("suppressions", number):
                 suppressions.append(self._suppression(suppression, profile))
         return Entry(profile, at, tuple(devices), tuple(suppressions))
 
     def _profile(self) -> Profile:
         line, chosen, preferences = self.line, self.line.preferences, Preferences()
         if chosen:
-            with _under("preferences"):
+            with _faults_under("preferences"):
                 preferences = patched_preferences(preferences, chosen)
-                check_names(self.catalog, preferences, Preferences())
+                check_preference_names(self.catalog, preferences, Preferences())
         zones = [
             line.time_zone,
             chosen and chosen.time_zone,
@@ -178,24 +179,27 @@ class _Checked:
         return given.scope
 
     def _time(self, given: datetime | None, field: str) -> int | None:
-        """Before the import was made, so that it loses to whatever has happened since."""
+        """The time in milliseconds, capped at just before the import, so that any later change wins."""
         if given is None:
             return None
-        if given > self.made_at + _CLOCKS_DIFFER_BY:
+        if given > self.imported_at + _CLOCKS_DIFFER_BY:
             raise Invalid(Fault((field,), "is in the future; check its offset"))
-        return max(min(clock.to_millis(given), clock.to_millis(self.made_at) - 1), UNDATED)
+        return max(min(clock.to_millis(given), clock.to_millis(self.imported_at) - 1), UNDATED)
 
 
 @contextmanager
-def _under(*at: str | int) -> Iterator[None]:
+def _faults_under(*at: str | int) -> Iterator[None]:
+    """Put this location in front of that of each fault raised inside."""
     try:
         yield
     except Invalid as problem:
         raise Invalid(*(Fault((*at, *fault.at), fault.detail) for fault in problem.faults)) from None
 
 
-def _discreet(fault: Fault) -> str:
+def _without_values(fault: Fault) -> str:
     steps = fault.at[:1] if fault.at[:1] == ("data",) else fault.at
-    at: Location = tuple(step if isinstance(step, int) or _A_NAME.fullmatch(step) else "?" for step in steps)
-    # The library's reasons quote parts of the address.
+    at: Location = tuple(
+        step if isinstance(step, int) or _FIELD_NAME.fullmatch(step) else "?" for step in steps
+    )
+    # email-validator's messages quote parts of the address.
     return str(Fault(at, re.sub(r"(?s)(is not an email address):.*", r"\1", fault.detail)))

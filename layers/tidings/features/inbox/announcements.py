@@ -1,4 +1,4 @@
-"""Announcing to everyone: one write, and a task that tells the open sockets to look."""
+"""Announcing to everyone: one write, and a task that tells connected clients to reload their inbox."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -24,17 +24,18 @@ def announce(deployment: Deployment, item: InboxItem, expires_at: datetime | Non
     now = clock.now()
     if expires_at and expires_at <= now:
         raise Invalid(Fault(("expiresAt",), "has already passed"), code="already_expired")
-    # A repeat whose first try stored it and then failed. One that races the first is a single item anyway,
-    # since an inbox takes each source once.
+    # It is already stored if this repeats a request that failed afterwards. Two racing requests may both
+    # store it, but a user still sees one item, since an inbox takes each source once.
     if not any(each.item.source == item.source for each in deployment.announcements.live(fresh=True)):
         deployment.announcements.add(Announcement(item, min(expires_at or now + KEPT_FOR, now + KEPT_FOR)))
-    every_instance_has_it = now + CACHED_FOR
-    tasks.wake(deployment, Task(f"{KIND}-{item.source}", KIND, {}), every_instance_has_it)
+    caches_expire_at = now + CACHED_FOR
+    tasks.wake(deployment, Task(f"{KIND}-{item.source}", KIND, {}), caches_expire_at)
 
 
 def step(run: tasks.Run) -> datetime | None:
+    """Tell every open socket of the announcement. Returns when to go on, if time ran out."""
 
-    def tell(socket_id: str) -> None:
+    def notify_socket(socket_id: str) -> None:
         with suppress(BotoCoreError, ClientError):  # its client catches up when it next asks
             run.deployment.inboxes.post(socket_id, b'{"type":"announcement"}')
 
@@ -42,7 +43,7 @@ def step(run: tasks.Run) -> datetime | None:
     for shard in range(state.get("shard", 0), sockets.SHARDS):
         ids = sockets.every_id(shard, state.get("after", "") if shard == state.get("shard") else "")
         while some := list(islice(ids, _AT_ONCE)):
-            in_parallel(tell, some)
+            in_parallel(notify_socket, some)
             if not run.has_time():
                 run.remember({"shard": shard, "after": some[-1]})
                 return clock.now()

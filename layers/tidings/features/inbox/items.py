@@ -37,12 +37,14 @@ def read(
     kind: Kind | None,
     unread: bool | None,
 ) -> Page:
-    """Newest first. A search that finds little stops early, with a cursor to go on from."""
-    inbox, mark = _up_to_date(deployment, profile)
+    """One page of the inbox, newest first. With a filter, a page may be short and still have a cursor."""
+    inbox, read_up_to = _sync_announcements(deployment, profile)
     searching = kind is not None or unread is False
     items: list[InboxItem] = []
     next_cursor = None
-    newest = inbox.newest(cursor, mark, unread=unread, page_size=_SEARCH_PAGE if searching else limit + 3)
+    newest = inbox.newest(
+        cursor, read_up_to, unread=unread, page_size=_SEARCH_PAGE if searching else limit + 3
+    )
     for seen, item in enumerate(newest, 1):
         if kind in (None, item.kind) and unread in (None, not item.read):
             if len(items) == limit:
@@ -52,19 +54,21 @@ def read(
         if seen == _LONGEST_SEARCH:
             next_cursor = item.id
             break
-    return Page(items, inbox.unread_count(mark), next_cursor)
+    return Page(items, inbox.unread_count(read_up_to), next_cursor)
 
 
 def mark_read(deployment: Deployment, profile: Profile, item_ids: Sequence[str] | None) -> int:
-    """None means all. Returns the count of what is left unread."""
-    inbox, mark = _up_to_date(deployment, profile)
+    """Mark these items as read, or all of them for None. Returns how many are left unread."""
+    inbox, read_up_to = _sync_announcements(deployment, profile)
     if item_ids is None:
-        items = list(islice(inbox.newest(None, mark, unread=True, page_size=MOST_COUNTED + 1), MOST_COUNTED))
-        # Up to the newest that is there, and not up to now: one that is being written has not been seen.
-        mark = (
+        items = list(
+            islice(inbox.newest(None, read_up_to, unread=True, page_size=MOST_COUNTED + 1), MOST_COUNTED)
+        )
+        # Up to the newest stored item, not up to now: the user has not seen one that is still being written.
+        read_up_to = (
             inbox.change_state(lambda old: replace(old, mark=max(old.mark, items[0].id))).mark
             if items
-            else mark
+            else read_up_to
         )
     else:
         items = list(filter(None, in_parallel(inbox.mark_read, list(dict.fromkeys(item_ids)))))
@@ -72,11 +76,11 @@ def mark_read(deployment: Deployment, profile: Profile, item_ids: Sequence[str] 
         deployment.inboxes.tell(inbox, {"type": "changed"})
     records = deployment.notifications.get_many(filter(None, (item.notification_id for item in items)))
     in_parallel(lambda record: record_report(deployment, record, Signal.SEEN, INBOX), records)
-    return inbox.unread_count(mark)
+    return inbox.unread_count(read_up_to)
 
 
 def delete(deployment: Deployment, profile: Profile, item_id: str) -> None:
-    inbox, _ = _up_to_date(deployment, profile)
+    inbox, _ = _sync_announcements(deployment, profile)
     if not inbox.delete(item_id):
         raise NotFound("unknown_item", "there is no such item in this inbox")
     deployment.inboxes.tell(inbox, {"type": "changed"})
@@ -92,8 +96,11 @@ def write_message(deployment: Deployment, message_id: str, actor: str, receiver:
     inboxes.add(inboxes.of(receiver, user.profile.generation), item, inboxes.author_key(actor))
 
 
-def _up_to_date(deployment: Deployment, profile: Profile) -> tuple[InboxItems, str]:
-    """The inbox and its mark, once new announcements are in it and expired ones are out."""
+def _sync_announcements(deployment: Deployment, profile: Profile) -> tuple[InboxItems, str]:
+    """Copy new announcements into the inbox, and delete expired ones.
+
+    Returns the inbox, and the id up to which the user has marked everything as read.
+    """
     inbox, now = deployment.inboxes.of(profile.user_id, profile.generation), clock.to_millis(clock.now())
     state = inbox.state()
     joined = positions.position(profile.created_at or clock.now(), profile.generation or "")

@@ -1,4 +1,4 @@
-"""Following a thing, and choosing which actions to hear of."""
+"""Subscribing to a target, such as a post, and choosing which actions on it to be notified of."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -24,9 +24,9 @@ def subscribe(
     reasons: Sequence[str],
     actions: Sequence[str],
 ) -> Subscription:
-    """Creates the user if need be. With no reason and no action, it is for every action."""
+    """Store the subscription, creating the user if need be. With no reason or action, it covers them all."""
 
-    def judge(catalog: Catalog) -> None:
+    def check(catalog: Catalog) -> None:
         settings = catalog.settings.subscriptions
         check_names("reasons", reasons, settings.reasons, "unknown_reason")
         check_names("actions", actions, settings.actions, "unknown_action")
@@ -34,7 +34,7 @@ def subscribe(
             known = {name for each in settings.actions.values() for name in each.target_types or ()}
             check_names("targetType", [target_type], known, "unknown_target_type")
 
-    by_current_catalog(deployment, judge)
+    by_current_catalog(deployment, check)
     profile, now = change_profile(deployment, user_id, lambda same: same), new_id()
 
     def change(old: Subscription | None) -> Subscription:
@@ -67,6 +67,7 @@ def cursor_after(subscription: Subscription) -> str:
 
 
 def configure(deployment: Deployment, user_id: str, actions: Mapping[str, bool]) -> Profile:
+    """Replace the user's own settings of which actions they are notified of."""
     by_current_catalog(
         deployment,
         lambda c: check_names("actions", actions, c.settings.subscriptions.actions, "unknown_action"),
@@ -75,6 +76,7 @@ def configure(deployment: Deployment, user_id: str, actions: Mapping[str, bool])
 
 
 def config_of(catalog: Catalog, profile: Profile) -> dict[str, bool]:
+    """Whether the user is notified of each action: their own setting, or else the catalog's default."""
     return {
         name: profile.actions.get(name, each.default)
         for name, each in catalog.settings.subscriptions.actions.items()

@@ -1,1 +1,1 @@
-"""What an operator needs: API keys and the backlog of each lane."""
+"""What an operator needs: API keys, backlogs, statistics, dead letters and captured messages."""

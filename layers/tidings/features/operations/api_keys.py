@@ -17,7 +17,7 @@ def issue(
     secret: str | None = None,
     urgent_per_second: float | None = None,
 ) -> tuple[ApiKey, str]:
-    """The stored key and its secret, which is not kept and cannot be shown again."""
+    """Create and store a key. Returns it with its secret, which is not stored and cannot be shown again."""
     secret = secret or new_key()
     patterns = None if types is None else tuple(types)
     key = ApiKey(

@@ -17,23 +17,27 @@ _RETIMED_AT_ONCE = 100
 def change_profile(
     deployment: Deployment, user_id: str, change: Callable[[Profile], Profile], *, dated: bool = False
 ) -> Profile:
-    """Creates the user if need be. For `dated`, see `users.change`."""
-    moves = False
+    """Store `change(profile)`, creating the user if need be.
+
+    Unsubscribes follow the user to a new address, and deliveries that wait for a local time are moved if
+    the zone, quiet hours or digest schedules changed. With `dated`, `change` sets `changed_at` itself.
+    """
+    needs_retiming = False
 
     def changed(before: Profile) -> Profile:
-        nonlocal moves
+        nonlocal needs_retiming
         after = change(before)
         if after.time_zone != before.time_zone:
             moved = {c: replace(s, since=clock.now()) for c, s in after.digests.items() if s.zone is None}
             after = replace(after, digests={**after.digests, **moved})
         if before.generation is not None:
             suppressions.carry_over(deployment, before, after)
-            if moves := retiming.is_needed(before, after):
+            if needs_retiming := retiming.is_needed(before, after):
                 retiming.promise(deployment, user_id)
         return after
 
     profile = users.change(user_id, changed, dated=dated)
-    if moves:
+    if needs_retiming:
         try:
             retiming.retime(deployment, profile, _RETIMED_AT_ONCE)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""Short-lived tokens that open one user's own things to a browser or an app."""
+"""Short-lived tokens that let a browser or an app reach one user's inbox and settings."""
 
 from datetime import datetime, timedelta
 
@@ -14,13 +14,14 @@ LIFE = timedelta(hours=1)
 
 
 def issue(deployment: Deployment, profile: Profile) -> tuple[str, datetime]:
+    """A new token for the user, and when it expires."""
     expires_at = clock.now() + LIFE
     values = (profile.user_id, profile.generation, clock.to_millis(expires_at))
     return PREFIX + signed(values, "user", deployment.secrets.root_key()), expires_at
 
 
 def holder(deployment: Deployment, token: str) -> tuple[Profile, datetime]:
-    """Whose it is, and until when. An erasure ends it at once."""
+    """The profile of the token's user, and when the token expires. Erasing the user ends it at once."""
     values = (
         opened(token[len(PREFIX) :], "user", deployment.secrets.root_key())
         if token.startswith(PREFIX)

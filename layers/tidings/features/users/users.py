@@ -13,17 +13,21 @@ from tidings.store import devices, users
 
 
 def existing(user_id: str) -> User:
+    """The user with this id. Raises NotFound if there is none."""
     if (user := users.get(user_id)) is None:
         raise NotFound("unknown_user", "there is no such user")
     return user
 
 
 def check_preferences(deployment: Deployment, new: Preferences, stored: Preferences) -> None:
-    by_current_catalog(deployment, lambda catalog: check_names(catalog, new, stored))
+    by_current_catalog(deployment, lambda catalog: check_preference_names(catalog, new, stored))
 
 
-def check_names(catalog: Catalog, new: Preferences, stored: Preferences) -> None:
-    """A misspelt opt-out would do nothing, so it is refused. A name that the catalog has dropped stays."""
+def check_preference_names(catalog: Catalog, new: Preferences, stored: Preferences) -> None:
+    """Refuse a category or type that is not in the catalog, since a misspelt opt-out would do nothing.
+
+    A name that is already stored is allowed, even if the catalog has since dropped it.
+    """
 
     def unknown() -> Iterator[Fault]:
         for field, names, known in (
@@ -38,12 +42,12 @@ def check_names(catalog: Catalog, new: Preferences, stored: Preferences) -> None
 
 
 def check_category(deployment: Deployment, name: str) -> None:
-    def judge(catalog: Catalog) -> None:
+    def check(catalog: Catalog) -> None:
         if name not in (known := catalog.settings.categories):
             fault = Fault(("category",), f"is not in the catalog; {likely_fix(name, known)}")
             raise Invalid(fault, code="unknown_category")
 
-    by_current_catalog(deployment, judge)
+    by_current_catalog(deployment, check)
 
 
 def device_id(deployment: Deployment, user_id: str, token: str) -> str:
@@ -52,7 +56,7 @@ def device_id(deployment: Deployment, user_id: str, token: str) -> str:
 
 
 def register_device(device: Device, time_zone: str | None, deployment: Deployment | None = None) -> None:
-    """Creates the user if need be. Beyond MAX_DEVICES, those seen longest ago are dropped."""
+    """Store the device, creating its user if need be. Past MAX_DEVICES, those seen longest ago go."""
     change_profile(
         deployment or current(),
         device.user_id,

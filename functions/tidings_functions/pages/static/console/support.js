@@ -1,4 +1,4 @@
-// Did she get her code? All that bears on it, for one user.
+// The support page: all that decides whether one user gets their notifications.
 
 import { get, orNothing } from "./api.js";
 import { card, facts, field, filters, h, nextPage, quiet, status, table, time, words } from "./dom.js";
