@@ -1,7 +1,6 @@
 """Runs the tasks that a batch from a task queue names."""
 
 import json
-from datetime import datetime
 from typing import Any
 
 from aws_lambda_powertools.utilities.data_classes import SQSRecord
@@ -9,21 +8,11 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from tidings import registry
 from tidings.deployment import current
-from tidings.features.imports import users as user_imports
 from tidings.pipeline import replay, tasks
 from tidings_functions import batches
 
-
-def _import_users(run: tasks.Run) -> datetime | None:
-    # Loaded on use: it brings the API's models, which no other task needs.
-    from tidings_functions.api.import_lines import entry_of
-
-    return user_imports.step(run, entry_of)
-
-
 _STEPS: dict[str, tasks.Step] = {
     replay.KIND: replay.step,
-    user_imports.KIND: _import_users,
     **{kind: registry.load(step) for kind, step in registry.TASKS.items()},
 }
 

@@ -24,6 +24,7 @@ TASKS = {
     "group": "digests.flush_group:step",
     "digest": "digests.flush_digest:step",
     "audience": "imports.audiences:step",
+    "import": "imports.user_task:step",
     "import-share": "imports.shares:step",
     "activity": "inbox.activities:step",
     "announce": "inbox.announcements:step",

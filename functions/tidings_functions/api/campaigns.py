@@ -1,4 +1,4 @@
-"""Campaigns."""
+"""Campaigns: starting, pausing and cancelling them, and their progress."""
 
 from datetime import datetime
 from typing import Any
@@ -9,20 +9,9 @@ from tidings import clock
 from tidings.domain.access import Scope
 from tidings.domain.campaigns import LONGEST_PACE, Campaign, CampaignStatus
 from tidings.domain.statuses import Status
-from tidings.features.campaigns import control
-from tidings.parallel import in_parallel
-from tidings_functions.api.notifications import checked_cursor
-from tidings_functions.http.models import (
-    Body,
-    Cursor,
-    IdempotencyKey,
-    InPath,
-    Instant,
-    Limit,
-    Page,
-    Values,
-    View,
-)
+from tidings.features.campaigns import control, listing
+from tidings.schema.bodies import Body, Instant, Values
+from tidings_functions.http.models import Cursor, IdempotencyKey, InPath, Limit, Page, View, checked_cursor
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
@@ -70,7 +59,8 @@ class CampaignPage(Page[CampaignView]):
 def start_campaign(body: CampaignBody, key: IdempotencyKey = None) -> CampaignCreated:
     """Send one type to everyone in an audience, evenly over paceSeconds"""
     call = CALL.get()
-    channels = body.channels and list(dict.fromkeys(body.channels))  # they are stored, and of any length
+    # Repeats are dropped, because the list is stored and the request may make it any length.
+    channels = body.channels and list(dict.fromkeys(body.channels))
     fields: dict[str, Any] = {**vars(body), "params": body.params or {}, "channels": channels}
     order = control.Order(**fields, body=call.body, idempotency_key=idempotency_key(key))
     campaign, is_repeat = control.start(call.deployment, call.key, order)
@@ -81,13 +71,9 @@ def start_campaign(body: CampaignBody, key: IdempotencyKey = None) -> CampaignCr
 @routes.on("GET /v1/campaigns", [Scope.CAMPAIGNS, Scope.READ])
 def list_campaigns(limit: Limit = 50, cursor: Cursor = None) -> CampaignPage:
     """The campaigns, newest first"""
-    store = CALL.get().deployment.campaigns
-    listed = store.listed(checked_cursor(cursor), limit + 1)
-    found = in_parallel(store.get, [id_ for _, id_ in listed[:limit]])
-    return CampaignPage(
-        items=[_view(each) for each in found if each],
-        next_cursor=listed[limit - 1][0] if listed[limit:] else None,
-    )
+    cursor = checked_cursor(cursor, listing.CURSOR_PATTERN)
+    campaigns, next_cursor = listing.list_campaigns(CALL.get().deployment, limit, cursor)
+    return CampaignPage(items=[_view(each) for each in campaigns], next_cursor=next_cursor)
 
 
 @routes.on("GET /v1/campaigns/<id>", [Scope.CAMPAIGNS, Scope.READ])
@@ -119,11 +105,11 @@ def cancel_campaign(id: InPath) -> CampaignView:
 def _view(campaign: Campaign) -> CampaignView:
     now = clock.now()
     end = None if campaign.stalled_at else min(campaign.starts(campaign.size), campaign.ends_by)
-    whole = campaign.completed_at and not campaign.is_over(campaign.completed_at)
+    ran_to_the_end = campaign.completed_at and not campaign.is_over(campaign.completed_at)
     derived: dict[str, Any] = {
         "campaign_id": campaign.id,
         "status": campaign.status(now),
-        "released": campaign.size if whole else campaign.released(now),
+        "released": campaign.size if ran_to_the_end else campaign.released(now),
         "counts": campaign.counts or {Status.SCHEDULED: campaign.size},
         "per_second": campaign.rate,
         "estimated_end_at": end,

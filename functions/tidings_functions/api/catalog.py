@@ -11,8 +11,9 @@ from tidings.catalog.render import preview
 from tidings.domain.access import Scope
 from tidings.domain.problems import Invalid, NotFound
 from tidings.pipeline.catalogs import by_current_catalog, publish
+from tidings.schema.bodies import Body, Values
 from tidings.schema.fields import Language
-from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, Values, View, page_of
+from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, page_of
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
@@ -102,6 +103,6 @@ def preview_type(type: InPath, body: PreviewBody) -> Preview:
     return Preview(content={channel: dict(fields) for channel, fields in content.items()})
 
 
-def _type_view(kind: NotificationType) -> TypeView:
-    languages = sorted({language for language, _ in kind.templates})
-    return TypeView.model_validate({**vars(kind.table), "type": kind.name, "languages": languages})
+def _type_view(type_: NotificationType) -> TypeView:
+    languages = sorted({language for language, _ in type_.templates})
+    return TypeView.model_validate({**vars(type_.table), "type": type_.name, "languages": languages})

@@ -16,13 +16,13 @@ from tidings.domain.problems import NotFound
 from tidings.domain.users import Profile
 from tidings.features.digests import schedules
 from tidings.features.digests.flush_digest import next_time
+from tidings.features.users import history
 from tidings.features.users.profiles import change_profile
 from tidings.features.users.users import existing
 from tidings.pipeline.accept.idempotency import repeatable
+from tidings.schema.bodies import Body
 from tidings.schema.fields import TimeOfDay, TimeZone
-from tidings_functions.api.notifications import checked_cursor
 from tidings_functions.http.models import (
-    Body,
     Cursor,
     IdempotencyKey,
     InPath,
@@ -30,6 +30,7 @@ from tidings_functions.http.models import (
     Page,
     Started,
     View,
+    checked_cursor,
     path_user,
 )
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
@@ -64,7 +65,7 @@ class ScheduleBody(Body):
     time_zone: TimeZone | None = Field(None, description="By default it follows the user's")
 
     @model_validator(mode="after")
-    def _has_no_idle_weekday(self) -> Self:
+    def _has_weekday_only_if_weekly(self) -> Self:
         if self.weekday is not None and self.window != "weekly":
             raise ValueError("weekday goes only with the window weekly")
         return self
@@ -128,7 +129,7 @@ def put_schedule(id: InPath, channel: InPath, body: ScheduleBody) -> ScheduleVie
         body.weekday or 0,
         body.time_zone,
     )
-    return _view(
+    return _schedule_view(
         change_profile(deployment, path_user(id), lambda p: schedules.with_schedule(p, channel, *when)),
         channel,
     )
@@ -137,7 +138,7 @@ def put_schedule(id: InPath, channel: InPath, body: ScheduleBody) -> ScheduleVie
 @routes.on("GET /v1/digest/schedule/<id>/<channel>", [Scope.USERS, Scope.READ], token="path")
 def get_schedule(id: InPath, channel: InPath) -> ScheduleView:
     """A user's digest schedule on a channel"""
-    return _view(existing(path_user(id)).profile, channel)
+    return _schedule_view(existing(path_user(id)).profile, channel)
 
 
 @routes.on("DELETE /v1/digest/schedule/<id>/<channel>", [Scope.USERS], status=204, token="path")
@@ -146,7 +147,7 @@ def delete_schedule(id: InPath, channel: InPath) -> None:
 
     What is buffered is sent.
     """
-    _view(existing(path_user(id)).profile, channel)
+    _schedule_view(existing(path_user(id)).profile, channel)  # a 404 if there is no schedule
     change_profile(CALL.get().deployment, id, lambda profile: schedules.without_schedule(profile, channel))
 
 
@@ -154,7 +155,9 @@ def delete_schedule(id: InPath, channel: InPath) -> None:
 def preview_digests(id: InPath) -> DigestPreview:
     """What a user's next digests hold so far"""
     return DigestPreview(
-        digests=[_next(each) for each in schedules.previews(CALL.get().deployment, existing(path_user(id)))]
+        digests=[
+            _next_digest(each) for each in schedules.previews(CALL.get().deployment, existing(path_user(id)))
+        ]
     )
 
 
@@ -174,13 +177,12 @@ def deliver_digest(id: InPath, channel: InPath, key: IdempotencyKey = None) -> S
 @routes.on("GET /v1/digest/history/<id>", [Scope.USERS, Scope.READ])
 def digest_history(id: InPath, limit: Limit = 50, cursor: Cursor = None) -> DigestPage:
     """A user's digests, newest first"""
-    page = CALL.get().deployment.notifications.of_user(
-        path_user(id), limit=limit, cursor=checked_cursor(cursor), type_name=digests.TYPE, sender=None
-    )
-    return DigestPage(items=list(filter(None, map(_past, page.records))), next_cursor=page.cursor)
+    user_id, cursor = path_user(id), checked_cursor(cursor, history.CURSOR_PATTERN)
+    page = history.list_notifications(CALL.get().deployment, user_id, limit, cursor, type_name=digests.TYPE)
+    return DigestPage(items=list(filter(None, map(_past_digest, page.records))), next_cursor=page.cursor)
 
 
-def _view(profile: Profile, channel: str) -> ScheduleView:
+def _schedule_view(profile: Profile, channel: str) -> ScheduleView:
     next_at = next_time(CALL.get().deployment, profile, channel, clock.now())
     if next_at is None:
         raise NotFound("unknown_schedule", "the user has no digest on this channel")
@@ -194,7 +196,7 @@ def _view(profile: Profile, channel: str) -> ScheduleView:
     )
 
 
-def _next(preview: schedules.Preview) -> NextDigest:
+def _next_digest(preview: schedules.Preview) -> NextDigest:
     bundle = preview.bundle
     items, rest = (bundle.items, bundle.unshown) if bundle else ((), Counter[str]())
     return NextDigest(
@@ -208,7 +210,7 @@ def _next(preview: schedules.Preview) -> NextDigest:
     )
 
 
-def _past(record: Notification) -> PastDigest | None:
+def _past_digest(record: Notification) -> PastDigest | None:
     """None for a digest that was left with nothing to say."""
     bundle, [delivery] = record.data(DigestBundle), record.deliveries
     if bundle is None or not bundle.counts.total():

@@ -15,6 +15,7 @@ from tidings.features.imports import audiences, users
 from tidings.features.imports.files.encodings import Encoding, Unreadable
 from tidings.features.imports.files.lines import File
 from tidings.features.imports.files.user_rows import is_json_lines
+from tidings.schema.bodies import Body, parse_json
 from tidings.schema.faults import parsed
 from tidings_functions.api.audiences import (
     MAX_INLINE,
@@ -27,8 +28,7 @@ from tidings_functions.api.audiences import (
     refuse_form,
     row_errors,
 )
-from tidings_functions.http.bodies import parse_json
-from tidings_functions.http.models import Body, IdempotencyKey, InPath, View
+from tidings_functions.http.models import IdempotencyKey, InPath, View
 from tidings_functions.http.routing import CALL, RAW, Routes, idempotency_key
 
 routes = Routes()

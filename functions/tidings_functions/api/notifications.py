@@ -1,6 +1,5 @@
 """What became of a notification."""
 
-import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -10,13 +9,14 @@ from pydantic import Field
 from tidings.domain.access import ApiKey, Scope
 from tidings.domain.campaigns import CampaignSlot
 from tidings.domain.notification import Delivery, DeliveryState, Notification
-from tidings.domain.problems import Fault, Invalid, NotFound
+from tidings.domain.problems import NotFound
 from tidings.domain.receipts import Signal
 from tidings.domain.statuses import WAITING, Status
+from tidings.features.users import history
 from tidings.pipeline.cancel import cancel
 from tidings.pipeline.receipts import record_report
-from tidings.store.notifications import CURSOR_PATTERN
-from tidings_functions.http.models import Body, Cursor, InPath, Limit, Page, View, path_user
+from tidings.schema.bodies import Body
+from tidings_functions.http.models import Cursor, InPath, Limit, Page, View, checked_cursor, path_user
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
@@ -82,7 +82,7 @@ class Report(Body):
 @routes.on("GET /v1/notifications/<id>", [Scope.READ, Scope.SEND])
 def get_notification(id: InPath) -> NotificationView:
     """A notification with its deliveries and history"""
-    return notification_view(_found(id, _only_sender(CALL.get().key)))
+    return notification_view(_existing(id, _only_sender(CALL.get().key)))
 
 
 @routes.on("POST /v1/notifications/<id>/cancel", [Scope.SEND])
@@ -93,7 +93,7 @@ def cancel_notification(id: InPath) -> NotificationView:
     """
     call = CALL.get()
     return notification_view(
-        cancel(call.deployment, _found(id, None if call.key.has(Scope.ADMIN) else call.key.sender))
+        cancel(call.deployment, _existing(id, None if call.key.has(Scope.ADMIN) else call.key.sender))
     )
 
 
@@ -104,7 +104,7 @@ def report_event(id: InPath, body: Report) -> None:
     Opened and clicked imply seen, which ends an escalation.
     """
     call = CALL.get()
-    record = _found(id, None if call.key.has(Scope.USERS) or call.key.user_id else call.key.sender)
+    record = _existing(id, None if call.key.has(Scope.USERS) or call.key.user_id else call.key.sender)
     if call.key.user_id not in (None, record.user_id):
         raise unknown_notification()
     record_report(call.deployment, record, Signal(body.event), body.channel)
@@ -119,10 +119,11 @@ def list_notifications(
 ) -> NotificationPage:
     """A user's notifications, newest first"""
     call = CALL.get()
-    page = call.deployment.notifications.of_user(
+    page = history.list_notifications(
+        call.deployment,
         path_user(id),
-        limit=limit,
-        cursor=checked_cursor(cursor),
+        limit,
+        checked_cursor(cursor, history.CURSOR_PATTERN),
         type_name=type or None,
         sender=_only_sender(call.key),
     )
@@ -131,17 +132,12 @@ def list_notifications(
     )
 
 
-def checked_cursor(cursor: str | None, pattern: str = CURSOR_PATTERN) -> str | None:
-    if cursor and not re.fullmatch(pattern, cursor):
-        raise Invalid(Fault(("cursor",), "is not a nextCursor from this list"))
-    return cursor or None
-
-
 def unknown_notification() -> NotFound:
     return NotFound("unknown_notification", "there is no such notification, or it is no longer kept")
 
 
-def _found(notification_id: str, sender: str | None) -> Notification:
+def _existing(notification_id: str, sender: str | None) -> Notification:
+    """The notification. If `sender` is given, one of any other sender counts as unknown."""
     record = CALL.get().deployment.notifications.get(notification_id)
     if record is None or sender not in (None, record.sender):
         raise unknown_notification()
@@ -149,6 +145,7 @@ def _found(notification_id: str, sender: str | None) -> Notification:
 
 
 def _only_sender(key: ApiKey) -> str | None:
+    """The one sender whose notifications the key may see, or None if it may see them all."""
     return None if key.has(Scope.READ) else key.sender
 
 
@@ -168,7 +165,9 @@ def notification_view(record: Notification) -> NotificationView:
         params=dict(record.params),
         deliveries=[_delivery(delivery) for delivery in record.deliveries],
         history=[
-            HistoryEvent(at=e.at, channel=e.channel, event=e.name, attempt=e.attempt, **_why(e.state))
+            HistoryEvent(
+                at=e.at, channel=e.channel, event=e.name, attempt=e.attempt, **_reason_fields(e.state)
+            )
             for e in record.history
         ],
     )
@@ -178,16 +177,19 @@ def _delivery(delivery: Delivery) -> DeliveryView:
     return DeliveryView(
         channel=delivery.channel,
         status=delivery.status,
-        **_why(delivery.state),
+        **_reason_fields(delivery.state),
         attempts=delivery.attempts + (delivery.status is Status.SENDING),
         provider=delivery.provider,
         provider_message_id=delivery.provider_message_id,
         due_at=delivery.due_at if delivery.status in WAITING and not delivery.gate else None,
         sent_at=delivery.sent_at,
         carried_by=delivery.carried_by,
-        devices=[DeviceOutcome(device_id=d, status=s.status, **_why(s)) for d, s in delivery.devices.items()],
+        devices=[
+            DeviceOutcome(device_id=d, status=s.status, **_reason_fields(s))
+            for d, s in delivery.devices.items()
+        ],
     )
 
 
-def _why(state: DeliveryState) -> dict[str, str | None]:
+def _reason_fields(state: DeliveryState) -> dict[str, str | None]:
     return {"reason": state.reason, "detail": state.detail}

@@ -1,19 +1,17 @@
 """Addresses that must not be sent to."""
 
 from datetime import datetime
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from tidings import clock
-from tidings.catalog.tables import ChannelName
 from tidings.domain.access import Scope
-from tidings.domain.suppressions import EVERYTHING, Cause, Suppression, category_scope
+from tidings.domain.suppressions import EVERYTHING, Suppression, category_scope
+from tidings.features.users.bodies import SuppressionBody
 from tidings.features.users.users import check_category, existing
 from tidings.pipeline.accept.idempotency import repeatable
 from tidings.pipeline.checks import suppressions
 from tidings_functions.http.models import (
-    Body,
     Cursor,
     IdempotencyKey,
     InPath,
@@ -26,24 +24,6 @@ from tidings_functions.http.models import (
 from tidings_functions.http.routing import CALL, Routes, idempotency_key
 
 routes = Routes()
-
-
-class SuppressionBody(Body):
-    channel: ChannelName
-    address: str = Field(max_length=1000)
-    reason: Cause = Field(strict=False)
-    category: str | None = Field(None, max_length=100, description="Narrows an unsubscribe")
-    stop: bool = Field(
-        False, description="An unsubscribe that was a STOP, and so holds for mandatory types too"
-    )
-
-    @model_validator(mode="after")
-    def _is_one_thing(self) -> Self:
-        if (self.category or self.stop) and self.reason is not Cause.UNSUBSCRIBED:
-            raise ValueError("category and stop go only with the reason unsubscribed")
-        if self.category and self.stop:
-            raise ValueError("a STOP covers everything, so it has no category")
-        return self
 
 
 class SuppressionView(View):
@@ -76,7 +56,7 @@ def add_suppression(body: SuppressionBody, key: IdempotencyKey = None) -> Suppre
         check_category(call.deployment, body.category)
     scope = category_scope(body.category) if body.category else EVERYTHING
     new = Suppression(body.reason, clock.now(), f"api:{call.key.sender}", scope, body.stop)
-    # A late repeat must not bring back what has been lifted since.
+    # A late repeat must not bring back what has been lifted since the first request.
     listed = suppressions.add(call.deployment, body.channel, body.address, new, store=not request.is_repeat)
     request.spend()
     call.replayed(request.is_repeat)
@@ -99,14 +79,14 @@ def lift_suppression(id: InPath) -> None:
 
 def suppression_view(listed: suppressions.Listed) -> SuppressionView:
     each = listed.suppression
-    kind, _, name = each.scope.partition(":")
+    prefix, _, name = each.scope.partition(":")
     return SuppressionView(
         suppression_id=listed.id,
         id=listed.id,
         channel=listed.channel,
         address=listed.address,
         reason=each.cause,
-        category=name if kind == "category" else None,
+        category=name if prefix == "category" else None,
         scope=each.scope or None,
         stop=each.stop,
         source=each.source,

@@ -4,43 +4,21 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
-
 from tidings.domain.access import Scope
 from tidings.domain.json_values import JsonObject, merge_patch, within_limits
 from tidings.domain.problems import Fault, Invalid
 from tidings.domain.users import Profile
 from tidings.features.users import tokens
+from tidings.features.users.bodies import UserBody
 from tidings.features.users.erasure import erase
 from tidings.features.users.profiles import change_profile
 from tidings.features.users.users import existing
 from tidings.pipeline.catalogs import by_current_catalog
 from tidings.pipeline.checks.phones import e164
-from tidings.schema.fields import Language, TimeZone
-from tidings_functions.http.models import (
-    Body,
-    EmailAddress,
-    InPath,
-    Phone,
-    Started,
-    UserId,
-    Values,
-    View,
-    path_user,
-)
+from tidings_functions.http.models import InPath, Started, View, path_user
 from tidings_functions.http.routing import CALL, Routes
 
 routes = Routes()
-
-
-class UserBody(Body):
-    user_id: UserId | None = Field(None, description="If given, the same as in the path")
-    name: str | None = Field(None, max_length=256)
-    email: EmailAddress | None = None
-    phone: Phone | None = None
-    language: Language | None = None
-    time_zone: TimeZone | None = None
-    data: Values | None = Field(None, description="Anything else; templates see it as user.data")
 
 
 class UserView(View):
@@ -82,7 +60,7 @@ def patch_user(id: InPath, body: UserBody) -> UserView:
     given = {name: value for name, value in _fields(id, body).items() if name in body.model_fields_set}
 
     def patched(profile: Profile) -> Profile:
-        data = _merged(profile.data, body.data) if "data" in body.model_fields_set else profile.data
+        data = _patched_data(profile.data, body.data) if "data" in body.model_fields_set else profile.data
         return replace(profile, **given, data=data)
 
     return _view(change_profile(CALL.get().deployment, path_user(id), patched))
@@ -118,7 +96,7 @@ def _fields(user_id: str, body: UserBody) -> dict[str, Any]:
     return {**body.model_dump(exclude={"user_id", "data"}), "phone": phone}
 
 
-def _merged(data: JsonObject, patch: JsonObject | None) -> JsonObject:
+def _patched_data(data: JsonObject, patch: JsonObject | None) -> JsonObject:
     try:
         return within_limits(merge_patch(data, patch) or {})
     except ValueError as error:
