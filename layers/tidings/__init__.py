@@ -1,1 +1,5 @@
 """The core that every Tidings function shares."""
+
+from tidings import compat
+
+compat.install()

@@ -1,0 +1,56 @@
+"""An upgrade gives a function its new core layer some seconds before its new handler.
+
+So the released handlers must work on today's core. This runs flow tests with the two put together.
+"""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from tests.support.tools import ROOT, run
+
+RELEASE = "022c96d"
+FOLDERS = ("functions", "cli")  # the sandbox in `cli` imports parts of the handlers
+# Between them they enter through every handler, and read every part of a record that has been renamed.
+FLOWS = [
+    "test_stored_format.py",
+    "pipeline/test_main_job.py",
+    "pipeline/test_events.py",
+    "pipeline/test_dead_letters.py",
+    "pipeline/checks/test_limits.py",
+    "digests/test_digests.py::test_a_days_items_come_as_one_ranked_mail_and_then_cost_the_tick_nothing",
+    "inbox/test_live.py",
+    "operations/test_operations.py",
+    "users/test_export.py",
+    "users/test_unsubscribe.py",
+]
+
+
+@pytest.mark.slow
+def test_the_released_handlers_work_on_todays_core(tmp_path):
+    archive = subprocess.run(["git", "archive", RELEASE, *FOLDERS], cwd=ROOT, capture_output=True, check=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as released:
+        released.extractall(tmp_path, filter="data")
+    options = {
+        "cwd": ROOT,
+        "env": {**os.environ, "PYTHONPATH": os.pathsep.join(str(tmp_path / each) for each in FOLDERS)},
+    }
+    found = run([sys.executable, "-c", "import tidings_functions as f; print(f.__file__)"], **options)
+    assert found.stdout.startswith(str(tmp_path))
+
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "-W",
+        "ignore::DeprecationWarning",
+    ]
+    done = run([*command, "-m", "not slow", *(f"tests/flows/{each}" for each in FLOWS)], **options)
+    assert " passed" in done.stdout
