@@ -8,7 +8,7 @@ from pydantic import Field
 
 from tidings.domain import positions
 from tidings.domain.access import Scope
-from tidings.domain.subscriptions import EVERY_ACTION, Subscription
+from tidings.domain.subscriptions import CURSOR_PATTERN, EVERY_ACTION, Subscription
 from tidings.domain.users import Profile
 from tidings.features.inbox import activities, subscriptions
 from tidings.features.users.users import existing
@@ -92,11 +92,11 @@ def list_subscriptions(
     id: InPath, limit: Limit = 50, cursor: Annotated[str | None, Query(max_length=250)] = None
 ) -> SubscriptionPage:
     """What a user follows, by type and id"""
-    after = checked_cursor(cursor, subscriptions.CURSOR_PATTERN)
+    after = checked_cursor(cursor, CURSOR_PATTERN)
     found = subscriptions.list_subscriptions(existing(path_user(id)).profile, limit + 1, after)
     return SubscriptionPage(
         items=[subscription_view(each) for each in found[:limit]],
-        next_cursor=subscriptions.cursor_after(found[limit - 1]) if found[limit:] else None,
+        next_cursor=found[limit - 1].cursor if found[limit:] else None,
     )
 
 

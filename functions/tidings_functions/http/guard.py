@@ -12,10 +12,9 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from tidings import clock
 from tidings.deployment import current
-from tidings.domain.access import ApiKey
+from tidings.domain.access import USER_TOKEN_PREFIX, ApiKey
 from tidings.domain.json_values import Json, check_storable
 from tidings.domain.problems import Fault, Forbidden, Invalid, TooLarge, Unauthorized
-from tidings.features.users import tokens
 from tidings.schema.bodies import parse_json
 from tidings.schema.faults import faults_of
 from tidings_functions.http.routing import BODY, CALL, RAW, Call, Raw, Route
@@ -103,7 +102,9 @@ def _authenticated(header: str) -> ApiKey:
     if scheme.lower() != "bearer" or not presented.strip():
         raise Unauthorized("unauthorized", "send a key in the header `Authorization: Bearer KEY`")
     presented = presented.strip()
-    if presented.startswith(f"{tokens.PREFIX}r."):
+    if presented.startswith(f"{USER_TOKEN_PREFIX}r."):
+        from tidings.features.users import tokens  # which a request with an API key never needs
+
         profile = tokens.holder(current(), presented)[0]
         return ApiKey("", f"user {profile.user_id}", (), clock.now(), user_id=profile.user_id)
     if (key := current().keys.matching(presented)) is None:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 URGENT_PER_SECOND = 200
+USER_TOKEN_PREFIX = "tu_"
 
 
 class Scope(StrEnum):

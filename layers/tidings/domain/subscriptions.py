@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tidings.domain.notification import OwnerData
 
 EVERY_ACTION = "*"
+CURSOR_PATTERN = r"[A-Za-z0-9._-]+/[!-~]+"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Subscription:
     # Each name has the position at which it was added, so that nobody is told of an earlier activity.
     reasons: Mapping[str, str]
     actions: Mapping[str, str]
+
+    @property
+    def cursor(self) -> str:
+        """Its place in the list of its user's subscriptions."""
+        return f"{self.target_type}/{self.target}"
 
     @property
     def since(self) -> str:

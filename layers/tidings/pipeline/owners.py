@@ -77,6 +77,11 @@ class Owner:
         return ()
 
     @classmethod
+    def task_of_buffer(cls, user_id: str, buffer: str) -> Task | None:
+        """The task that empties the user's buffer of this name."""
+        return None
+
+    @classmethod
     def is_gate_closed(cls, deployment: Deployment, key: str) -> bool:
         """True while the gate that `hold` named with this key must stay shut."""
         return False
@@ -104,6 +109,13 @@ def timing_of(deployment: Deployment, record: Notification) -> Timing:
     for owner in owners_of(deployment, record):
         timing = owner.timing(timing)
     return timing
+
+
+def wake_buffers(deployment: Deployment, user_id: str, buffers: Iterable[str]) -> None:
+    """Have the owners of these buffers look at them now, as after a change of the user's hours."""
+    for buffer in buffers:
+        if task := owner_class(buffer.partition(":")[0]).task_of_buffer(user_id, buffer):
+            tasks.wake(deployment, task, clock.now())
 
 
 def wake_owners(

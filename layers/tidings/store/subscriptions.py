@@ -43,9 +43,9 @@ def change(
 
 
 def of_user(profile: Profile, after: str | None, limit: int) -> list[Subscription]:
-    """Returns a page of the user's subscriptions. `after` is the last one seen, as `TYPE#TARGET`."""
+    """Returns a page of the user's subscriptions. `after` is the `cursor` of the last one seen."""
     start = prefix(profile.generation)
-    key_range = Item.sk.between(start + (f"{after} " if after else ""), start + "\x7f")
+    key_range = Item.sk.between(start + (after.replace("/", "#", 1) + " " if after else ""), start + "\x7f")
     rows = DocumentItem.query(user_key(profile.user_id), key_range, consistent_read=True, limit=limit)
     return [Subscription(**json.loads(row.body)) for row in rows]
 

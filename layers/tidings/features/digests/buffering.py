@@ -23,17 +23,25 @@ GRACE = timedelta(minutes=1)
 class BufferOwner(Owner):
     name: ClassVar[str]
 
+    @classmethod
+    def task_of_buffer(cls, user_id: str, buffer: str) -> Task:
+        """`buffer` is `group:KEY` or `digest:CHANNEL`."""
+        kind, _, key = buffer.partition(":")
+        name = hashlib.sha256(f"{user_id} {buffer}".encode()).hexdigest()[:32]
+        priority = Priority.NORMAL if kind == GROUP else Priority.BULK
+        return Task(f"{kind}-{name}", kind, {"user_id": user_id, "key": key}, priority)
+
     def tasks_to_wake(self, change: Change) -> Iterator[tuple[Task, datetime]]:
         record, bundle = self.record, self.record.data(Bundle)
         if bundle and bundle.owner == self.name and change in (Change.ENDED, Change.ERASED):
-            yield task_of(record.user_id, bundle.buffer), clock.now()
+            yield self.task_of_buffer(record.user_id, bundle.buffer), clock.now()
         for delivery in record.deliveries:
             if not (delivery.buffer and delivery.buffer.owner == self.name):
                 continue
             if change is Change.BUFFERED and delivery.status is Status.BUFFERED:
-                yield task_of(record.user_id, delivery.buffer.name), delivery.buffer.at
+                yield self.task_of_buffer(record.user_id, delivery.buffer.name), delivery.buffer.at
             elif change is Change.ERASED:  # the task names the user, and ends once it finds nothing waiting
-                yield task_of(record.user_id, delivery.buffer.name), clock.now()
+                yield self.task_of_buffer(record.user_id, delivery.buffer.name), clock.now()
 
     def deadline_in_a_digest(self, request: Request) -> datetime:
         """The 72 hours that apply when nobody names a deadline would be too short for a weekly digest."""
@@ -42,14 +50,6 @@ class BufferOwner(Owner):
         lifetime = type_of(self.deployment, self.record).table.expires_after or digests.BUFFERED_FOR
         until = self.record.happened_at + lifetime
         return min(until, request.expires_at or until)
-
-
-def task_of(user_id: str, buffer: str) -> Task:
-    """The task that empties this buffer, whose name is `group:KEY` or `digest:CHANNEL`."""
-    kind, _, key = buffer.partition(":")
-    name = hashlib.sha256(f"{user_id} {buffer}".encode()).hexdigest()[:32]
-    priority = Priority.NORMAL if kind == GROUP else Priority.BULK
-    return Task(f"{kind}-{name}", kind, {"user_id": user_id, "key": key}, priority)
 
 
 def buffered(channel: str, buffer: Buffer, grace: timedelta = GRACE) -> Delivery:

@@ -21,7 +21,7 @@ from tidings.pipeline.owners import Render
 from tidings.pipeline.request import Request
 
 # The grace of a member that did not come at the last moment: its digest may be one of millions that are due.
-_LONG_GRACE = timedelta(hours=1)
+LONG_GRACE = timedelta(hours=1)
 
 
 class DigestOwner(BufferOwner):
@@ -39,7 +39,7 @@ class DigestOwner(BufferOwner):
             record.happened_at, schedule.zone_for(profile.time_zone or type_.timing.default_zone)
         )
         buffer = Buffer(f"{DIGEST}:{channel}", at, self.deadline_in_a_digest(request))
-        return buffered(channel, buffer, GRACE if at - record.created_at < GRACE else _LONG_GRACE)
+        return buffered(channel, buffer, GRACE if at - record.created_at < GRACE else LONG_GRACE)
 
     def timing(self, timing: Timing) -> Timing:
         bundle = self.record.data(DigestBundle)

@@ -25,6 +25,7 @@ from tidings.store.waiting import WaitingKey
 
 SHOWN = 5
 _READ = 100  # the newest members are read, in case the index still lists one that was cancelled
+_INSTANT = timedelta(milliseconds=1)
 _LARGEST = 100_000
 _MOST_OPEN = 200
 _POLL = timedelta(hours=6)  # a bundle that ends wakes the task; this is in case it never does
@@ -92,13 +93,11 @@ def _flush(run: Run, after: str) -> datetime | None:
         closes_at = min(hold.until, record.expires_at)
     if closes_at <= now:
         inside = takewhile(lambda key: key.at < closes_at, islice(keys, _LARGEST))
-        _send(run, buffer, record, chain([first], inside), now)
+        _send(run, buffer, record, chain([first], inside))
     return closes_at
 
 
-def _send(
-    run: Run, buffer: str, first: Notification, keys: Iterable[WaitingKey], user_read_at: datetime
-) -> None:
+def _send(run: Run, buffer: str, first: Notification, keys: Iterable[WaitingKey]) -> None:
     """Send one bundle for these members. Its id follows from the first, so doing this twice sends one."""
     deployment, idempotency_key = run.deployment, f"{first.id} {first.sequence}"
     id_ = members.bundle_id(deployment, GROUP, first.sender, idempotency_key)
@@ -130,7 +129,7 @@ def _send(
     origin = Origin(
         first.sender,
         GROUP,
-        asked_at=user_read_at,
+        asked_at=first.created_at + _INSTANT,  # as for `user_of`, an erasure counts if it came after
         generation=first.generation,
         catalog_version=latest.catalog_version,
         owner_data=(bundle, *latest.owner_data),

@@ -13,8 +13,6 @@ from tidings.inbox_provider import new_id
 from tidings.pipeline.catalogs import by_current_catalog
 from tidings.store import subscriptions
 
-CURSOR_PATTERN = r"[A-Za-z0-9._-]+/[!-~]+"
-
 
 def subscribe(
     deployment: Deployment,
@@ -59,11 +57,7 @@ def unsubscribe(profile: Profile, target_type: str, target: str) -> None:
 
 def list_subscriptions(profile: Profile, limit: int, cursor: str | None) -> list[Subscription]:
     """Up to `limit` of the user's subscriptions, by target type and id, that come after the cursor."""
-    return subscriptions.of_user(profile, cursor and cursor.replace("/", "#", 1), limit)
-
-
-def cursor_after(subscription: Subscription) -> str:
-    return f"{subscription.target_type}/{subscription.target}"
+    return subscriptions.of_user(profile, cursor, limit)
 
 
 def configure(deployment: Deployment, user_id: str, actions: Mapping[str, bool]) -> Profile:

@@ -9,19 +9,17 @@ from tidings.deployment import Deployment
 from tidings.domain.inbox import InboxItem
 from tidings.domain.json_values import JsonObject
 from tidings.domain.notification import Notification
+from tidings.domain.subscriptions import CURSOR_PATTERN as SUBSCRIPTION_CURSOR
 from tidings.domain.subscriptions import Subscription
 from tidings.domain.suppressions import Cause
 from tidings.domain.users import DATED_FIELDS, Device, Preferences, Profile, User
-from tidings.features.inbox import subscriptions
 from tidings.pipeline.checks.suppressions import Listed
 from tidings.pipeline.deliver import captures
-from tidings.store import inbox_items, users
+from tidings.store import inbox_items, subscriptions, users
 from tidings.store.captures import Captured
 
 # A cursor is the number of one of `_LISTS`, a dot, and the position of an item in that list.
-CURSOR_PATTERN = (
-    rf"0\.{subscriptions.CURSOR_PATTERN}|[1-3]\.[0-9]{{14}}[A-Za-z0-9_-]{{1,32}}|4\.[0-9]{{14}}[\w.-]+"
-)
+CURSOR_PATTERN = rf"0\.{SUBSCRIPTION_CURSOR}|[1-3]\.[0-9]{{14}}[A-Za-z0-9_-]{{1,32}}|4\.[0-9]{{14}}[\w.-]+"
 _READ_AT_ONCE = 100
 
 Item = Subscription | InboxItem | Notification | Captured
@@ -100,9 +98,9 @@ def _suppression(listed: Listed) -> JsonObject:
 
 
 def _subscriptions(deployment: Deployment, profile: Profile, after: str | None) -> _Positioned:
-    while found := subscriptions.list_subscriptions(profile, _READ_AT_ONCE, after):
+    while found := subscriptions.of_user(profile, after, _READ_AT_ONCE):
         for each in found:
-            after = subscriptions.cursor_after(each)
+            after = each.cursor
             yield after, each
 
 

@@ -11,11 +11,10 @@ from tidings.domain.lanes import Priority
 from tidings.domain.notification import Notification
 from tidings.domain.tasks import Task
 from tidings.domain.users import Profile, User
-from tidings.features.digests import buffering
 from tidings.parallel import in_parallel
 from tidings.pipeline import effects, tasks
 from tidings.pipeline.catalogs import type_of
-from tidings.pipeline.owners import timing_of
+from tidings.pipeline.owners import timing_of, wake_buffers
 from tidings.store import users, waiting
 
 KIND = "retime"
@@ -55,8 +54,7 @@ def retime(deployment: Deployment, profile: Profile, at_most: int | None = None)
         records = deployment.notifications.get_many(key.notification_id for key in some if key.timed)
         in_parallel(lambda record: _retime(deployment, record, profile), records)
         woken.update(buffer for key in some for buffer in key.buffers)
-    for buffer in sorted(woken):
-        tasks.wake(deployment, buffering.task_of(profile.user_id, buffer), clock.now())
+    wake_buffers(deployment, profile.user_id, sorted(woken))
 
 
 def step(run: tasks.Run) -> datetime | None:

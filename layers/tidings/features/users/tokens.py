@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 
 from tidings import clock
 from tidings.deployment import Deployment
+from tidings.domain.access import USER_TOKEN_PREFIX
 from tidings.domain.problems import Unauthorized
 from tidings.domain.signed import opened, signed
 from tidings.domain.users import Profile
 from tidings.store import users
 
-PREFIX = "tu_"
 LIFE = timedelta(hours=1)
 
 
@@ -17,14 +17,14 @@ def issue(deployment: Deployment, profile: Profile) -> tuple[str, datetime]:
     """A new token for the user, and when it expires."""
     expires_at = clock.now() + LIFE
     values = (profile.user_id, profile.generation, clock.to_millis(expires_at))
-    return PREFIX + signed(values, "user", deployment.secrets.root_key()), expires_at
+    return USER_TOKEN_PREFIX + signed(values, "user", deployment.secrets.root_key()), expires_at
 
 
 def holder(deployment: Deployment, token: str) -> tuple[Profile, datetime]:
     """The profile of the token's user, and when the token expires. Erasing the user ends it at once."""
     values = (
-        opened(token[len(PREFIX) :], "user", deployment.secrets.root_key())
-        if token.startswith(PREFIX)
+        opened(token[len(USER_TOKEN_PREFIX) :], "user", deployment.secrets.root_key())
+        if token.startswith(USER_TOKEN_PREFIX)
         else None
     )
     if values is None:

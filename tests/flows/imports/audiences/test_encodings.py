@@ -8,7 +8,7 @@ import pytest
 from tests.support import imports
 from tests.support.audiences import counts, people, stored_prefixes, upload, view
 from tests.support.aws_calls import Crash
-from tests.support.harness import ok, problem
+from tests.support.responses import ok, problem
 from tidings.features.imports import audiences, job
 from tidings.features.imports.files import dedupe, file_encoding, lines
 from tidings.pipeline import tasks
