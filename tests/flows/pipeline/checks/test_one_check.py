@@ -5,7 +5,6 @@ import pytest
 from tests.support.projects import configured, simple_type
 from tests.support.responses import ok
 
-DAY = 86400
 OFFERS = 'category = "offers"'
 TYPES = {
     **simple_type("plain", "normal", "email", OFFERS),
@@ -52,17 +51,20 @@ def test_a_no_stops_a_plain_send_a_group_a_digest_and_a_campaign_and_explain_say
 ):
     shop = open_shop({**TYPES, **configured('allow_recipients = ["*@example.com"]')})
     link = shop.link("plain")
-    shop.schedule(window="hourly")
+    shop.schedule()
     shop.hold_up("email-normal")
     shop.hold_up("email-bulk")
     campaign = shop.campaign(shop.audience("userId\nmira\n"), "plain", paceSeconds=1)
     waiting = [shop.send(name) for name in NAMES]
-    shop.advance(3700)  # all of them are now on their queues, past every check but the worker's
+    shop.advance(121)
+    ok(shop.api.post("/v1/digest/deliver/mira/email"), 202)
+    shop.advance(1)  # all of them are now on their queues, past every check but the worker's
 
+    assert shop.depth("email-normal") >= 3
     change(shop, link)
     shop.hold_up("email-normal", False)
     shop.hold_up("email-bulk", False)
-    shop.advance(900)
+    shop.advance(1)
 
     [offer] = [
         each
