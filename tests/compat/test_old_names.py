@@ -80,6 +80,21 @@ def test_an_old_name_warns_at_the_line_that_uses_it_and_says_what_to_use(line, a
     assert re.match(rf"<string>:1: DeprecationWarning: .*{advice}$", done.stderr, re.MULTILINE), done.stderr
 
 
+def test_threads_can_import_an_old_path_at_once():
+    done = python(
+        """
+import time, tidings.providers
+from concurrent.futures import ThreadPoolExecutor
+def load(turn):
+    time.sleep(turn / 200)
+    from tidings.providers.mail import MailProvider
+    return MailProvider
+assert len(set(ThreadPoolExecutor(8).map(load, range(8)))) == 1
+"""
+    )
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_name_that_never_existed_is_still_an_error():
     with pytest.raises(ModuleNotFoundError):
         import_module("tidings.services.nothing")

@@ -138,7 +138,7 @@ def test_the_tick_sends_a_dead_letter_that_a_worker_died_owing(deployed, api):
             record,
             created_at=earlier,
             history=(replace(record.history[0], at=earlier),),
-            owed_dead_letters=("email",),
+            pending_dead_letters=("email",),
         )
     )
     left.p1, left.s1 = due.index_keys(Wakeup(earlier), record.priority, 0)

@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 import boto3
 import httpx
 
-from tests.support.responses import ok
+# The tests of providers and channels that others have written import all of these from here.
+from tests.support.projects import SHOP, configured, shop_file, simple_type, write_project  # noqa: F401
+from tests.support.responses import ok, problem  # noqa: F401
 from tidings import clock
 
 START = datetime(2027, 3, 1, 9, 0, 10, tzinfo=UTC)

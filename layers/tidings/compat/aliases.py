@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from functools import partial
 from importlib import import_module
 from importlib.abc import Loader
 from pkgutil import resolve_name
@@ -17,7 +18,9 @@ class OldPathLoader(Loader):
     def exec_module(self, module: ModuleType) -> None:
         if new := MODULES.get(module.__name__):
             _warn(module.__name__, new, stacklevel=2)
-            sys.modules[module.__name__] = import_module(new)
+            moved = sys.modules[module.__name__] = import_module(new)
+            # Another thread may have taken this placeholder meanwhile, and be waiting for it to load.
+            vars(module)["__getattr__"] = partial(getattr, moved)
 
 
 def old_name(module: str, name: str) -> Any:
@@ -37,6 +40,8 @@ def _warn(old: str, new: str, stacklevel: int) -> None:
     """`stacklevel` is as the caller would give it."""
     is_adapter = new.startswith(__package__)
     advice = (
-        "docs/architecture.md describes what replaces it" if is_adapter else f"use {new.replace(':', '.')}"
+        "see `accept`, `Request`, `Origin` and `Owner` in tidings.pipeline"
+        if is_adapter
+        else f"use {new.replace(':', '.')}"
     )
     warnings.warn(f"{old} is deprecated; {advice}", DeprecationWarning, stacklevel=stacklevel + 1)
