@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.projects import DIGESTIBLE, LIKED
+from tests.support.projects import DIGESTIBLE, LIKED, replaced
 from tests.support.responses import ok
 
 
@@ -16,6 +16,68 @@ def test_a_member_whose_own_category_is_off_is_left_out_of_its_group_and_says_wh
     shop.advance(600)
     assert [message["content"]["body"] for message in shop.outbox()] == ["Bo liked p"]
     assert [shop.outcome(each)[:2] for each in (old, new)] == [("suppressed", "opted_out"), ("sent", None)]
+
+
+def test_every_event_of_one_person_that_is_left_out_says_so(open_shop):
+    shop = open_shop({"types/liked.toml": 'category = "offers"\n' + LIKED["types/liked.toml"]})
+    twice = [shop.send("liked", params={"who": "Ann", "photo": "p"}) for _ in range(2)]
+    ok(shop.publish({"types/liked.toml": 'category = "orders"\n' + LIKED["types/liked.toml"]}))
+    shop.advance(10)
+    shop.send("liked", params={"who": "Bo", "photo": "p"})
+    shop.prefer(categories={"offers": {"all": False}})
+    shop.advance(600)
+    assert [message["content"]["body"] for message in shop.outbox()] == ["Bo liked p"]
+    assert {shop.outcome(each)[:2] for each in twice} == {("suppressed", "opted_out")}
+
+
+@pytest.fixture
+def likes_in_a_digest(open_shop):
+    """Ann's like and then Bo's, which expires at 09:30, in a group that waits for the next digest."""
+    liked = replaced(replaced(LIKED["types/liked.toml"], '"sms"', '"push"'), "en.sms", "en.push")
+    shop = open_shop({"types/liked.toml": liked + "[digest]\n"})
+    shop.device("phone")
+    shop.schedule("push", window="hourly")
+    ann = shop.send("liked", params={"who": "Ann", "photo": "p"})
+    shop.advance(1)
+    bo = shop.send("liked", params={"who": "Bo", "photo": "p"}, expiresAt="2027-03-01T09:30:00Z")
+    shop.advance(130)
+    return shop, ann, bo
+
+
+@pytest.mark.parametrize(
+    ("cancelled", "wait", "texts", "ends"),
+    [
+        ([], 0, ["Bo and 1 others liked p"], ["sent", "sent"]),
+        ([1], 0, ["Ann liked p"], ["sent", "cancelled"]),
+        ([0], 0, ["Bo liked p"], ["cancelled", "sent"]),
+        ([0, 1], 0, [], ["cancelled", "cancelled"]),
+        ([], 1800, ["Ann liked p"], ["sent", "expired"]),
+    ],
+)
+def test_an_event_that_ends_while_its_group_waits_in_a_digest_is_left_out(
+    likes_in_a_digest, cancelled, wait, texts, ends
+):
+    shop, *events = likes_in_a_digest
+    for number in cancelled:
+        ok(shop.api.post(f"/v1/notifications/{events[number]}/cancel"))
+    shop.advance(wait)
+    ok(shop.api.post("/v1/digest/deliver/mira/push"), 202)
+    shop.advance(300)
+    assert [message["content"]["body"] for message in shop.outbox()] == texts
+    assert [shop.outcome(each)[0] for each in events] == ends
+
+
+def test_an_event_that_went_in_a_digest_is_sent_even_if_it_is_cancelled_before_it_is_settled(
+    likes_in_a_digest,
+):
+    shop, _, bo = likes_in_a_digest
+    shop.hold_up("tasks-normal")
+    ok(shop.api.post("/v1/digest/deliver/mira/push"), 202)
+    shop.advance(1)
+    ok(shop.api.post(f"/v1/notifications/{bo}/cancel"))
+    shop.hold_up("tasks-normal", False)
+    shop.advance(60)
+    assert (len(shop.outbox()), shop.outcome(bo)[0]) == (1, "sent")
 
 
 def test_a_cancelled_campaigns_item_is_left_out_of_a_digest_before_the_campaign_gets_to_it(open_shop):

@@ -44,7 +44,7 @@ class BufferOwner(Owner):
                 yield self.task_of_buffer(record.user_id, delivery.buffer.name), clock.now()
 
     def deadline_in_a_digest(self, request: Request) -> datetime:
-        """The 72 hours that apply when nobody names a deadline would be too short for a weekly digest."""
+        """When the delivery expires if it waits for a digest. The usual 72 hours would be too short."""
         if group := self.record.data(GroupBundle):
             return group.until
         lifetime = type_of(self.deployment, self.record).table.expires_after or digests.BUFFERED_FOR

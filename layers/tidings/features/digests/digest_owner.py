@@ -1,26 +1,26 @@
 """A digest's say in the pipeline: it buffers for users with a schedule, and sends what is still wanted."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
 from tidings.catalog.catalog import NotificationType
 from tidings.channels import CHANNELS
-from tidings.channels.base import Content
+from tidings.channels.base import RenderError
 from tidings.domain.bundles import DIGEST, DigestBundle
-from tidings.domain.notification import CANCELLED, Buffer, Delivery, DeliveryState, Notification
+from tidings.domain.consent import Topic
+from tidings.domain.notification import Buffer, Delivery, DeliveryState, Notification
 from tidings.domain.problems import Conflicting, Fault, Invalid
 from tidings.domain.timing import Timing
 from tidings.domain.users import DEFAULT_APP, Profile, User
 from tidings.features.digests.buffering import GRACE, BufferOwner, buffered
-from tidings.features.digests.recheck import MemberCheck, save_findings
+from tidings.features.digests.group_owner import GroupOwner
+from tidings.features.digests.recheck import MemberCheck, end_when_empty
 from tidings.pipeline.catalogs import type_of
 from tidings.pipeline.owners import Render
 from tidings.pipeline.request import Request
 
-# The grace of a member that did not come at the last moment: its digest may be one of millions that are due.
+# How long the tick waits before it wakes an overdue digest. It is long, since millions may be due at once.
 LONG_GRACE = timedelta(hours=1)
 
 
@@ -49,34 +49,51 @@ class DigestOwner(BufferOwner):
         """The digest without the types and shown members that may no longer go, cut to fit its channel."""
         if (bundle := self.record.data(DigestBundle)) is None:
             return None
+        from tidings.features.digests import wording  # with Jinja, which buffering never needs
+
         members = MemberCheck(self.deployment, user, channel)
         types = {
-            name: replace(each, refusal=members.end_of_topic(each.topic))
-            for name, each in bundle.types.items()
+            name: replace(each, refusal=members.refusal_of(each.topic)) for name, each in bundle.types.items()
         }
-        items = [item for item in bundle.items if not types[item.type].refusal]
-        shown = self.deployment.notifications.get_many(item.id for item in items)
-        left_out = {member.id: end for member in shown if (end := members.end_of(member))}
-        save_findings(
-            self.deployment,
-            self.record,
-            DigestBundle,
-            channel,
-            left_out,
-            lambda old: replace(old, types=types),
-        )
+        items = {item.id: item for item in bundle.items if not types[item.type].refusal}
+        fewer = Counter[str]()
+        for member in self.deployment.notifications.get_many(items):
+            current = self._current(members, member, types[member.type].topic, user, channel, render)
+            if current is None:
+                fewer[items.pop(member.id).type] += 1
+            elif current != member:  # a group has lost events since its line was written
+                try:
+                    items[member.id] = wording.item_of(
+                        self.deployment, current, user, channel, items[member.id].score
+                    )
+                except RenderError:  # it is then only counted
+                    del items[member.id]
+        members.save(self.record, DigestBundle, lambda old: replace(old, types=types))
 
-        fewer = Counter(item.type for item in items if item.id in left_out)
-        remaining = replace(
-            bundle,
-            items=tuple(item for item in items if item.id not in left_out),
-            types={name: replace(each, count=each.count - fewer[name]) for name, each in types.items()},
-        )
+        counted = {name: replace(each, count=each.count - fewer[name]) for name, each in types.items()}
+        remaining = replace(bundle, items=tuple(items.values()), types=counted)
         if not remaining.counts.total():
-            return next((each.refusal for each in types.values() if each.refusal), CANCELLED)
-        return self.record.with_data(
-            fitted(remaining, channel, lambda each: render(self.record.with_data(each)))
-        )
+            return end_when_empty([*(each.refusal for each in types.values()), *members.left_out.values()])
+        fitted = wording.fitted(remaining, channel, lambda each: render(self.record.with_data(each)))
+        return self.record.with_data(fitted)
+
+    def _current(
+        self,
+        members: MemberCheck,
+        member: Notification,
+        topic: Topic,
+        user: User,
+        channel: str,
+        render: Render,
+    ) -> Notification | None:
+        """The member as it should be shown now, or None if it is left out. A group checks its own members."""
+        if not members.passes_in_digest(member, topic):
+            return None
+        current = GroupOwner(self.deployment, member).content(user, channel, render) or member
+        if isinstance(current, DeliveryState):
+            members.left_out[member.id] = current
+            return None
+        return current
 
 
 def require_digest(channel: str, type_: NotificationType, profile: Profile) -> None:
@@ -86,17 +103,3 @@ def require_digest(channel: str, type_: NotificationType, profile: Profile) -> N
     if channel not in profile.digests:
         detail = f"the user has no {channel} digest; POST /v1/notifications sends it either way"
         raise Conflicting("no_schedule", detail)
-
-
-def fitted(bundle: DigestBundle, channel: str, render: Callable[[DigestBundle], Content]) -> DigestBundle:
-    """The digest, showing as many of its items as the channel has room for. The rest are only counted."""
-
-    def showing(count: int) -> DigestBundle:
-        return replace(bundle, items=bundle.items[:count])
-
-    def is_too_large(count: int) -> bool:
-        return CHANNELS[channel].size(render(showing(count))) > (CHANNELS[channel].digest_budget or 0)
-
-    if not is_too_large(len(bundle.items)):
-        return bundle
-    return showing(bisect_left(range(1, len(bundle.items)), True, key=is_too_large))

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from itertools import islice
 
 from tidings.domain.bundles import GROUP, GroupBundle, GroupItem
 from tidings.domain.campaigns import CampaignSlot
 from tidings.domain.ids import keyed_hash
 from tidings.domain.json_values import Json, canonical
-from tidings.domain.notification import CANCELLED, Buffer, Delivery, DeliveryState, Notification
+from tidings.domain.notification import Buffer, Delivery, DeliveryState, Notification
 from tidings.domain.users import Profile, User
 from tidings.features.digests.buffering import BufferOwner, buffered
-from tidings.features.digests.recheck import MemberCheck, save_findings
+from tidings.features.digests.recheck import MemberCheck, end_when_empty
 from tidings.pipeline.catalogs import type_of
 from tidings.pipeline.owners import Render
 from tidings.pipeline.request import Request
@@ -44,31 +45,28 @@ class GroupOwner(BufferOwner):
         """The bundle without the shown members that may no longer go, with the newest one's parameters."""
         if (bundle := self.record.data(GroupBundle)) is None:
             return None
-        members = MemberCheck(self.deployment, user, channel)
-        shown = self.deployment.notifications.get_many(item.id for item in bundle.items)
-        left_out = {member.id: end for member in shown if (end := members.end_of(member))}
-        save_findings(self.deployment, self.record, GroupBundle, channel, left_out)
+        members, topic = (
+            MemberCheck(self.deployment, user, channel),
+            type_of(self.deployment, self.record).topic,
+        )
 
-        kept = [
-            self._first_to_go(members, item.alike) if item.id in left_out else item for item in bundle.items
-        ]
+        def first_to_go(member_ids: Sequence[str]) -> GroupItem | None:
+            found = self.deployment.notifications.get_many(member_ids)
+            return next((GroupItem(m.id, m.params) for m in found if members.passes_in_group(m, topic)), None)
+
+        shown = self.deployment.notifications.get_many(item.id for item in bundle.items)
+        gone = {member.id for member in shown if not members.passes_in_group(member, topic)}
+        kept = [first_to_go(item.alike) if item.id in gone else item for item in bundle.items]
         count, items = bundle.count - kept.count(None), tuple(filter(None, kept))
-        if count and not items:  # it must not be worded from what was cancelled
-            items = self._newest_unshown(members, bundle)
+        if count and not items:  # every shown member was left out, so the newest of the others is shown
+            pages = (waiting.members(self.record.id, page)[::-1] for page in reversed(range(bundle.pages)))
+            items = tuple(islice(filter(None, map(first_to_go, pages)), 1))
+        members.save(self.record, GroupBundle)
         if not items:
-            return CANCELLED
+            return end_when_empty(members.left_out.values())
         record = self.record.with_data(replace(bundle, items=items, count=count))
         return replace(record, params={**record.params, **items[0].params})
 
-    def _first_to_go(self, members: MemberCheck, member_ids: Sequence[str]) -> GroupItem | None:
-        found = self.deployment.notifications.get_many(member_ids)
-        return next((GroupItem(each.id, each.params) for each in found if not members.end_of(each)), None)
-
-    def _newest_unshown(self, members: MemberCheck, bundle: GroupBundle) -> tuple[GroupItem, ...]:
-        for page in reversed(range(bundle.pages)):
-            if item := self._first_to_go(members, waiting.members(self.record.id, page)[::-1]):
-                return (item,)
-        return ()
-
     def _hashed(self, purpose: str, value: Json, length: int) -> str:
+        """The hashes are stored, so no `purpose` can ever change."""
         return keyed_hash(self.deployment.secrets.root_key(), purpose, canonical(value), length=length)

@@ -111,8 +111,8 @@ def _ended_too_late(member: Notification, record: Notification, bundle: Bundle) 
         and not d.carried_by
         and member.id not in bundle.left_out.get(d.channel, {})
         and (d.buffer and d.buffer.name == bundle.buffer)
-        # A group that went inside a digest had no check of its own.
-        and ((went := record.delivery(d.channel)) and not went.carried_by)
+        # A group that a digest only counted had no check of its own.
+        and ((went := record.delivery(d.channel)) and (not went.carried_by or d.channel in bundle.left_out))
     ]
 
 

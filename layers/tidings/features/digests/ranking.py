@@ -20,13 +20,12 @@ from tidings.domain.json_values import compact
 from tidings.domain.notification import DeliveryState, Notification
 from tidings.domain.users import User
 from tidings.features.digests.buffering import buffered_in
-from tidings.features.digests.digest_owner import fitted
 from tidings.features.digests.recheck import MemberCheck
+from tidings.features.digests.wording import fitted, item_of
 from tidings.pipeline.catalogs import type_of
 from tidings.store.waiting import WaitingKey
 
 _MOST_STORED = 200_000  # bytes of lines; more than any channel takes, and half of what a table's item holds
-_LONGEST_LINE = 10_000
 
 
 class _Ranked(NamedTuple):
@@ -56,7 +55,7 @@ class Ranker:
         for key in keys:
             if key.name not in types:
                 types[key.name] = found = self._type_of(key)
-                refusals[key.name] = checker.end_of_topic(found.topic) if found else None
+                refusals[key.name] = checker.refusal_of(found.topic) if found else None
             if (type_ := types[key.name]) is None or key.at + digests.BUFFERED_FOR <= self.as_of:
                 continue
             on_member(key.notification_id)
@@ -114,16 +113,12 @@ class Ranker:
                 stale[each.type] += 1
             elif len(items) < top and room > 0:
                 with suppress(RenderError):  # the member is then only counted
-                    items.append(self._item(record, math.exp(each.rank)))
+                    items.append(
+                        item_of(self.deployment, record, self.user, self.channel, math.exp(each.rank))
+                    )
                     room -= len(compact(asdict(items[-1])).encode())
         return tuple(items), stale
 
     def _is_waiting(self, record: Notification) -> bool:
         alive = any(d.buffer and d.buffer.until > self.as_of for d in buffered_in(record, self._buffer))
         return alive and record.generation == self.user.profile.generation
-
-    def _item(self, record: Notification, score: float) -> DigestItem:
-        catalog = self.deployment.pinned_catalog(record.catalog_version)
-        line = Rendering.of_record(catalog, record, self.user.profile, None).digest_line(self.channel)
-        url = line["url"] if len(line["url"] or "") <= _LONGEST_LINE else None
-        return DigestItem(record.id, record.type, score, line["line"][:_LONGEST_LINE], url)

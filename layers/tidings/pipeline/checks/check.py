@@ -1,7 +1,7 @@
 """The one check: may this delivery go now, and if not, why, or when?
 
 Accept, the worker and explain ask it, and so do owners for each delivery that they send as part of
-another. A new reason not to send belongs here and nowhere else. The check writes nothing. Its reads are
+another. A new reason not to send belongs here. The check writes nothing. Its reads are
 consistent, and one that fails raises: a read that failed is not consent.
 """
 
@@ -41,6 +41,7 @@ class Candidate:
     finished_devices: frozenset[str] = frozenset()  # a retry leaves these out
     timing: Timing = ANY_TIME
     owners: Sequence[Owner] = ()
+    is_buffered: bool = False  # it goes inside another notification, so it cannot wait by itself
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,8 @@ def check(
 ) -> Go | Wait | DeliveryState:
     """Go, a Wait that says until when, or the state in which the delivery ends unsent.
 
-    `user` is None once they have been erased. Every reason to end comes before any reason to wait, so a
-    Wait means that only the time is wrong. `quick` skips the rules about the address, which cost a read;
-    it is for a caller that does not send.
+    `user` is None once they have been erased. `quick` skips the rules about the address, which cost a read.
+    It is for a caller that knows that they are applied elsewhere before the send.
     """
     if user is None:
         return ERASED
@@ -72,25 +72,21 @@ def check(
         return CANCELLED
     if candidate.deadline and now >= candidate.deadline:
         return EXPIRED
-    for owner in candidate.owners:
-        if veto := owner.veto():
-            return veto
+    if objection := _owners_objection(candidate, now):
+        return objection
     if setting := consent.opt_out(user.profile.preferences, candidate.topic, candidate.channel):
         return DeliveryState(Status.SUPPRESSED, Reason.OPTED_OUT, setting)
     if not (targets := _targets(candidate, user)):
         return DeliveryState(Status.SUPPRESSED, Reason.NO_ADDRESS)
     if not quick and (refusal := _address_refusal(deployment, candidate, user, targets[0], read)):
         return refusal
-    for owner in candidate.owners:
-        if hold := owner.hold(now):
-            return hold
     return candidate.timing.hold_or_drop(user.profile, now) or Go(user, targets)
 
 
 def candidate_of(deployment: Deployment, record: Notification, channel: str) -> Candidate:
     """The record's delivery on this channel, which need not exist yet.
 
-    A delivery that was buffered has the buffer's deadline, and keeps no hours of its own.
+    A delivery that was buffered has the buffer's deadline, and no quiet hours or send window of its own.
     """
     type_, delivery = type_of(deployment, record), record.delivery(channel)
     buffer, devices = (delivery.buffer, delivery.devices) if delivery else (None, {})
@@ -104,6 +100,7 @@ def candidate_of(deployment: Deployment, record: Notification, channel: str) -> 
         finished_devices=frozenset(key for key, state in devices.items() if is_final(state.status)),
         timing=ANY_TIME if buffer else timing_of(deployment, record).on(channel),
         owners=owners_of(deployment, record),
+        is_buffered=buffer is not None,
     )
 
 
@@ -119,6 +116,13 @@ def user_of(deployment: Deployment, record: Notification) -> User | None:
     elif user is None or user.profile.generation != record.generation:
         return None
     return record.apply_overrides(user or User(Profile(record.user_id)))
+
+
+def _owners_objection(candidate: Candidate, now: datetime) -> Wait | DeliveryState | None:
+    """An owner's veto, or else its hold. Nothing more is decided about a delivery while it is held."""
+    vetoes = (owner.veto() for owner in candidate.owners)
+    holds = (owner.hold(now) for owner in candidate.owners if not candidate.is_buffered)
+    return next(filter(None, vetoes), None) or next(filter(None, holds), None)
 
 
 def _targets(candidate: Candidate, user: User) -> list[Target]:
@@ -139,7 +143,7 @@ def _address_refusal(
         return refusal
     if not any(owner.to_is_the_user for owner in candidate.owners):
         return None
-    # A second address must not undo what the person chose at their own. A bounce there is no choice.
+    # An unsubscribe or a complaint at the user's own address stops this one too. A bounce there does not.
     own_keys = own_address_keys(deployment, user, channel)
     choices = [
         each for own in own_keys if own != key for each in read(own) if each.cause is not Cause.BOUNCED

@@ -80,3 +80,17 @@ def test_a_no_stops_a_plain_send_a_group_a_digest_and_a_campaign_and_explain_say
             "deliveries"
         ]
         assert (forecast["status"], forecast["reason"]) == ("suppressed", reason), name
+
+
+def test_nothing_is_decided_about_a_delivery_while_its_campaign_is_paused(shop):
+    shop.hold_up("email-bulk")
+    campaign = shop.campaign(shop.audience("userId\nmira\n"), paceSeconds=1)
+    shop.advance(5)
+    ok(shop.api.post(f"/v1/campaigns/{campaign}/pause"))
+    shop.user(email=None)
+    shop.hold_up("email-bulk", False)
+    shop.advance(60)
+    shop.user()
+    ok(shop.api.post(f"/v1/campaigns/{campaign}/resume"))
+    shop.advance(120)
+    assert [message["to"] for message in shop.outbox()] == ["mira@example.com"]
