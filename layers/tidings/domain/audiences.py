@@ -95,6 +95,7 @@ def encoding_warnings(named: str | None, used: str | None) -> list[str]:
     if named or used != ASSUMED_CODE_PAGE:
         return []
     return [
-        f"the file is not UTF-8, so {used} was assumed; if it is in another code page its letters will be "
-        "wrong, so send it again and name that, as in ?encoding=windows-1250 or --encoding windows-1250"
+        f"the file does not read as UTF-8, so {used} was assumed; if that is wrong its letters will be too, "
+        "so send it again and name its encoding, as in ?encoding=windows-1250 or --encoding windows-1250 "
+        "(or utf-8, if it is UTF-8 with a damaged row)"
     ]

@@ -67,7 +67,7 @@ class MemberCheck:
             if bundle is None or delivery is None:
                 return None
             found = amend(bundle)
-            # A group inside a digest may go unchecked, so it stores even an empty list to show that it did not.
+            # A group inside a digest stores even an empty list, to show that it was checked.
             stored = bundle.left_out.get(self._channel, None if delivery.buffer else {})
             # What reached one device has gone, whatever the retry for another device finds.
             if not delivery.sent_at and self.left_out != stored:

@@ -91,6 +91,11 @@ def test_unmarked_utf_16_is_detected_even_if_it_is_mostly_digits(shop, encoding)
     assert [(each["size"], each["encoding"]) for each in (audience, users)] == [(20, encoding), (1, encoding)]
 
 
+def test_a_byte_order_mark_wins_over_a_damaged_first_row(shop):
+    audience = imported(shop, codecs.BOM_UTF8 + b"userId,name\nbad,Jos\xe9\n" + "zoe,Zoë\n".encode())
+    assert (audience["encoding"], audience["invalid"], names(shop, audience)) == ("utf-8", 1, {"zoe": "Zoë"})
+
+
 def test_an_assumed_code_page_is_reported_with_how_to_name_another(shop):
     audience = imported(shop, CZECH.encode("cp1250"))
     [warning] = audience["warnings"]

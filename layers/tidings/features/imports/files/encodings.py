@@ -53,7 +53,7 @@ def encoding_of(head: bytes) -> Encoding:
     import chardet  # here, so that only a function that reads an upload pays for loading it
 
     found = chardet.detect(head, include_encodings=_DETECTED, compat_names=False)["encoding"]
-    # Not its byte order: chardet gets that wrong for unmarked UTF-16 with more digits than letters.
+    # Its byte order is ignored: chardet gets that wrong for unmarked UTF-16 with more digits than letters.
     return UTF_8 if found in (None, "ascii") else encoding_named(re.sub("-[lb]e$", "", str(found)))
 
 

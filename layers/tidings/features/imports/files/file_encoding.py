@@ -1,8 +1,8 @@
 """Choosing the one encoding in which all of a file is read.
 
-The sender's encoding wins. Without one, chardet is shown the first line that is not plain ASCII, which
-may be gigabytes into the file. The lines after it have no say, so one damaged row further down does not
-turn a UTF-8 file into Windows-1252.
+The sender's encoding wins, and then a byte-order mark. Without either, chardet is shown the first line
+that is not plain ASCII, which may be gigabytes into the file. The lines after it have no say, so one
+damaged row further down does not turn a UTF-8 file into Windows-1252.
 """
 
 import codecs
@@ -36,8 +36,8 @@ def choose_encoding(file: File, named: Encoding | None = None) -> Encoding:
 
 def choose_from_window(file: File, named: Encoding | None, offset: int) -> Encoding | None:
     """One step of `choose_encoding`. None means that the window at `offset` is ASCII: try the next one."""
-    if named:
-        return _checked_against_start(file, named)
+    if given := named or _marked(_read(file, 0, 8)):
+        return _checked_against_start(file, given)
     window = _read(file, offset, offset + WINDOW)
     if found := _NOT_PLAIN_ASCII.search(window):
         return _checked_against_start(file, encoding_of(_sample_around(file, offset + found.start())))
@@ -58,12 +58,17 @@ def _checked_against_start(file: File, encoding: Encoding) -> Encoding:
     for signature, what in _REFUSED_STARTS.items():
         if start.startswith(signature):
             raise Unreadable(f"the file is {what}")
-    marked = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+    marked = _marked(start)
     if encoding.name == "utf-16":
         encoding = Encoding("utf-16-be" if start.startswith((codecs.BOM_UTF16_BE, b"\0")) else "utf-16-le")
-    if marked not in (None, encoding.name):
-        raise Unreadable(f"the file has the byte-order mark of {marked}, so name that, not {encoding.name}")
+    if marked and marked != encoding:
+        fix = f"name that, not {encoding.name}"
+        raise Unreadable(f"the file has the byte-order mark of {marked.name}, so {fix}")
     return encoding
+
+
+def _marked(start: bytes) -> Encoding | None:
+    return next((Encoding(name) for mark, name in _MARKS.items() if start.startswith(mark)), None)
 
 
 def _read(file: File, start: int, stop: int) -> bytes:
