@@ -30,7 +30,7 @@ def _work(record: SQSRecord, context: LambdaContext, batch: int) -> datetime | N
         raise batches.Unreadable from error
     if isinstance(message, Marker):
         try:
-            lane_progress.note(message)
+            lane_progress.save(message)
         except Exception as error:  # the next tick sends another
             log_error("marker not noted", error, lane=lane.name)
         return None

@@ -11,7 +11,7 @@ from tidings.deployment import current
 from tidings.pipeline import replay, tasks
 from tidings_functions import batches
 
-_STEPS: dict[str, tasks.Step] = {
+_STEPS: dict[str, tasks.TaskStep] = {
     replay.KIND: replay.step,
     **{kind: registry.load(step) for kind, step in registry.TASKS.items()},
 }

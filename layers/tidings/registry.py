@@ -1,4 +1,4 @@
-"""Where each feature plugs into the pipeline. A new feature adds its owner and its tasks here.
+"""Where each feature plugs into the pipeline. docs/architecture.md lists the steps to add one.
 
 They are named and not imported, so a function loads only the features that its records use.
 The keys are stored in records and tasks, and can never change.
@@ -16,7 +16,7 @@ OWNERS = {
     "activity": "inbox.owner:ActivityOwner",
 }
 
-# For each kind of task, the `pipeline.tasks.Step` that runs it.
+# For each kind of task, the `pipeline.tasks.TaskStep` that runs it.
 TASKS = {
     "pace": "campaigns.pacing:step",
     "chunk": "campaigns.chunks:step",

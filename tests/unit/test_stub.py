@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 
+import pytest
+
 from tests.support.harness import START
 from tests.unit.test_record import NEW
 from tidings.domain.campaigns import CampaignSlot
@@ -19,6 +21,7 @@ from tidings.domain.receipts import Signal
 from tidings.domain.statuses import Status
 from tidings.domain.subscriptions import Activity
 from tidings.domain.users import Addresses
+from tidings.store.notification_format import to_item
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class LaterData(OwnerData):
     owner = "later"
 
     about: str = "PERSONAL"
+
+
+def test_an_owners_data_that_has_no_stored_form_is_refused_and_not_dropped():
+    with pytest.raises(TypeError, match="owner 'later' has no place"):
+        to_item(replace(NEW, owner_data=(LaterData(),)))
 
 
 def test_nothing_personal_is_left_even_in_fields_that_the_erasure_has_never_heard_of():

@@ -62,7 +62,7 @@ def start_campaign(body: CampaignBody, key: IdempotencyKey = None) -> CampaignCr
     # Repeats are dropped, because the list is stored and the request may make it any length.
     channels = body.channels and list(dict.fromkeys(body.channels))
     fields: dict[str, Any] = {**vars(body), "params": body.params or {}, "channels": channels}
-    order = control.Order(**fields, body=call.body, idempotency_key=idempotency_key(key))
+    order = control.CampaignRequest(**fields, body=call.body, idempotency_key=idempotency_key(key))
     campaign, is_repeat = control.start(call.deployment, call.key, order)
     call.replayed(is_repeat)
     return CampaignCreated(campaign_id=campaign.id)

@@ -142,11 +142,17 @@ NAMES = {
     },
     "tidings.domain.recovery": {"attend": "release_and_recover"},
     "tidings.domain.replay": {"dismissed": "dismiss", "replayed": "revive"},
+    "tidings.domain.signed": {"opened": "verified"},
     "tidings.domain.suppressions": {"STRIKES_TO_SUPPRESS": "SOFT_BOUNCES_TO_SUPPRESS"},
     "tidings.domain.timing": {"retimed": "retime", "scheduled": "schedule"},
     "tidings.domain.user_imports": {"falls_short": "differs_from_wanted", "merged": "apply_entry"},
+    "tidings.features.campaigns.control": {"Order": "CampaignRequest"},
     "tidings.features.campaigns.tasks": {"TALLY": "TOTALS"},
-    "tidings.features.digests.members": {"Roll": "MemberList", "carrier_id": "bundle_id"},
+    "tidings.features.digests.members": {
+        "Roll": "MemberList",
+        "carrier_id": "bundle_id",
+        "settle": "end_members",
+    },
     "tidings.features.digests.ranking": {"Assembly": "Ranker"},
     "tidings.features.imports.audiences": {
         "fold": "tidings.domain.names:fold",
@@ -156,6 +162,7 @@ NAMES = {
     "tidings.features.imports.files.encodings": {"as_written": "checked_text"},
     "tidings.features.imports.shares": {"how_many": "share_count", "part_done": "fraction_written"},
     "tidings.features.preference_page": {"Choices": "PreferencePage"},
+    "tidings.features.users.retiming": {"promise": "schedule_retiming"},
     "tidings.features.users.tokens": {"PREFIX": "tidings.domain.access:USER_TOKEN_PREFIX"},
     "tidings.features.users.users": {
         "check_names": "check_preference_names",
@@ -176,6 +183,7 @@ NAMES = {
     },
     "tidings.pipeline.deliver.captures": {"Masking": "tidings.pipeline.deliver.content:Masking"},
     "tidings.pipeline.deliver.failover": {"next_probe": "tidings.pipeline.gates:next_probe"},
+    "tidings.pipeline.tasks": {"Step": "TaskStep"},
     "tidings.project.stages": {"placed": "locating_faults"},
     "tidings.schema.bodies": {
         "MAX_BODY": "tidings_functions.http.guard:MAX_BODY",
@@ -184,6 +192,8 @@ NAMES = {
     },
     "tidings.store.audiences": {"place": "set_expiry"},
     "tidings.store.campaigns": {"note_chunk": "save_chunk"},
+    "tidings.store.erasures": {"note": "save"},
+    "tidings.store.lane_progress": {"note": "save"},
     "tidings.store.notifications": {"Audience": "Fanout"},
     "tidings.store.queues": {"Letter": "QueueMessage"},
     "tidings.store.user_imports": {"change_turn": "change_lease", "note_share": "save_share"},
@@ -219,6 +229,7 @@ ATTRIBUTES = {
     "tidings.domain.campaigns": {
         "Campaign.flowing": "with_chunk_begun",
         "Campaign.going_on": "unstalled",
+        "Campaign.origin": "first_due_at",
         "Campaign.part": "slot",
     },
     "tidings.domain.notification": {
@@ -251,7 +262,7 @@ ATTRIBUTES = {
         "AddressState.strikes": "soft_bounces",
         "AddressState.struck": "with_soft_bounce",
     },
-    "tidings.domain.tasks": {"Task.look_at": "wakeup_at"},
+    "tidings.domain.tasks": {"Task.is_held": "is_leased", "Task.look_at": "wakeup_at"},
     "tidings.domain.timing": {"Timing.objection": "hold_or_drop"},
     "tidings.features.digests.schedules": {"Preview.carried": "tidings.compat.records:carried_in_preview"},
     "tidings.store.breakers": {"Breakers.health": "get"},

@@ -72,7 +72,7 @@ def reconcile(record: Notification, now: datetime) -> Notification:
     for delivery in record.deliveries:
         if not delivery.receipts or delivery.status is Status.SENDING:
             continue
-        dead = {h.device_id for h in delivery.receipts if h.signal is Signal.TOKEN_INVALID}
+        dead = {each.device_id for each in delivery.receipts if each.signal is Signal.TOKEN_INVALID}
         devices = {key: _DEAD_DEVICE if key in dead else s for key, s in delivery.devices.items()}
         delivery = replace(delivery, devices=devices)
         record = record.with_delivery(delivery)

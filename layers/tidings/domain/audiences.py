@@ -34,9 +34,8 @@ class Recipient:
     name: str | None = None
     language: str | None = None
     time_zone: str | None = None
-    cells: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the other columns, by their headings after `names.fold`
+    # The other columns, by their headings after `names.fold`.
+    cells: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

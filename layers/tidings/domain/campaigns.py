@@ -62,7 +62,7 @@ class Campaign:
     start_at: datetime
     expires_at: datetime | None
     ends_by: datetime  # `expires_at`, or sooner if its audience is not kept that long
-    origin: datetime  # when position 0 is due
+    first_due_at: datetime  # when position 0 is due
     flowed_at: datetime  # about when a chunk last began
     planned: int = 0  # the chunks before this position have been woken since the last stall
     reached: int = 0  # the furthest that `planned` has been
@@ -98,17 +98,17 @@ class Campaign:
 
     def starts(self, position: int) -> datetime:
         """When this position's share of the time begins."""
-        return self.origin + timedelta(milliseconds=round(1000 * position / self.rate))
+        return self.first_due_at + timedelta(milliseconds=round(1000 * position / self.rate))
 
     def due(self, position: int) -> datetime:
         """When this recipient goes. The jitter keeps the sends of many campaigns from falling in step."""
         jitter = zlib.crc32(f"{self.id}{position}".encode()) / 2**32
         # Down to the second, since a queue rounds a delay up.
-        return self.origin + timedelta(seconds=math.floor((position + jitter) / self.rate))
+        return self.first_due_at + timedelta(seconds=math.floor((position + jitter) / self.rate))
 
     def released(self, now: datetime) -> int:
         """How many recipients' times have come."""
-        elapsed = (min(self.stalled_at or now, self.ends_by) - self.origin).total_seconds()
+        elapsed = (min(self.stalled_at or now, self.ends_by) - self.first_due_at).total_seconds()
         return max(0, min(self.size, math.ceil(elapsed * self.rate)))
 
     def slot(self, position: int) -> CampaignSlot:
@@ -140,7 +140,7 @@ class Campaign:
         again_from = self.chunk_of(
             max(0, self.released(now) - math.ceil(self.rate * _LATE.total_seconds()))
         ).start
-        moved = self._later_by(now - max(self.stalled_at, self.origin), now)
+        moved = self._later_by(now - max(self.stalled_at, self.first_due_at), now)
         return replace(moved, stalled_at=None, planned=min(self.planned, again_from))
 
     def with_chunk_begun(self, start: int, now: datetime) -> "Campaign":
@@ -149,13 +149,15 @@ class Campaign:
         If that chunk is late and no other has begun for a while, there was an outage, and everyone moves
         later. One chunk that is late by itself, as after a crash, moves nobody else.
         """
-        gap = now - max(self.flowed_at + timedelta(seconds=self.chunk_size / self.rate), self.origin)
+        gap = now - max(self.flowed_at + timedelta(seconds=self.chunk_size / self.rate), self.first_due_at)
         if min(gap, now - self.starts(start)) > _LATE:
             return self._later_by(gap, now)
         return replace(self, flowed_at=now) if now - self.flowed_at >= _LATE / 3 else self
 
     def _later_by(self, gap: timedelta, now: datetime) -> "Campaign":
-        return replace(self, origin=self.origin + gap, flowed_at=now) if gap > timedelta(0) else self
+        return (
+            replace(self, first_due_at=self.first_due_at + gap, flowed_at=now) if gap > timedelta(0) else self
+        )
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ def keyed_hash(key: bytes, purpose: str, *parts: str, length: int = 22) -> str:
     return base64.urlsafe_b64encode(digest).decode()[:length]
 
 
-def notification_id(key: bytes, origin: str, sender: str, idempotency_key: str | None) -> str:
+def notification_id(key: bytes, via: str, sender: str, idempotency_key: str | None) -> str:
     # The prefix keeps an id from starting with "-", which a command line reads as an option.
     if idempotency_key is None:
         return "n_" + secrets.token_urlsafe(16)
-    return "n_" + keyed_hash(key, "notification", origin, sender, idempotency_key)
+    return "n_" + keyed_hash(key, "notification", via, sender, idempotency_key)
 
 
 def random_token() -> str:

@@ -53,8 +53,8 @@ def with_send(
     span = max(_SPANS.get(limit.per, LONGEST) for limit in limits)
     # Other types of the category have limits of their own, which may be longer.
     kept = {
-        key: (kind, at)
-        for key, (kind, at) in sends.items()
-        if at > now - (span if kind == type_name else LONGEST)
+        key: (its_type, at)
+        for key, (its_type, at) in sends.items()
+        if at > now - (span if its_type == type_name else LONGEST)
     }
     return {**kept, notification_id: (type_name, now)}

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
-from tidings.domain.signed import opened, signed
+from tidings.domain.signed import signed, verified
 
 
 @dataclass(frozen=True)
@@ -19,4 +19,4 @@ def token_of(link: Link, key: bytes) -> str:
 
 
 def link_of(token: str, key: bytes) -> Link | None:
-    return Link(*values) if (values := opened(token, "link", key)) else None
+    return Link(*values) if (values := verified(token, "link", key)) else None

@@ -37,9 +37,8 @@ class Result:
     device_id: str | None = None
     uncounted: bool = False  # a failure that does not count against the type's cap on attempts
     outage: bool = False  # the provider's breaker is open, and times the next call in place of a backoff
-    reroute_at: datetime | None = (
-        None  # when the delivery can be tried again without waiting for this provider
-    )
+    # When the delivery can be tried again without waiting for this provider.
+    reroute_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Wait:
     reason: Reason
     detail: str | None = None
     gate: str | None = None  # set if nobody knows for how long; the tick then lets it out
-    scheduled: bool = False  # it waits for the user's hours, and not for a provider
+    scheduled: bool = False  # it waits for quiet hours or a send window
 
 
 def verdict_of_status(status: int) -> Verdict:

@@ -28,7 +28,7 @@ def presumed_lost(channel: str, since: datetime, progress: Progress, now: dateti
 
 
 def release_and_recover(
-    record: Notification, progress: Progress, ticket: str, now: datetime, admit: Admit = lambda gate: None
+    record: Notification, progress: Progress, ticket: str, now: datetime, admit: Admit
 ) -> tuple[Notification, set[str]]:
     """The record with `ticket` on each delivery to enqueue, and the channels whose lane needs a marker."""
     need_marker: set[str] = set()

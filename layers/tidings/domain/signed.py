@@ -17,7 +17,7 @@ def signed(values: Sequence[Json], purpose: str, key: bytes) -> str:
     return f"{_KEY_NAME}.{payload}.{keyed_hash(key, purpose, payload)}"
 
 
-def opened(token: str, purpose: str, key: bytes) -> list[Json] | None:
+def verified(token: str, purpose: str, key: bytes) -> list[Json] | None:
     """The values in a token, or None unless we signed this very token for this purpose."""
     match token.split("."):
         case [name, payload, signature] if name == _KEY_NAME and token.isascii():

@@ -22,9 +22,8 @@ class Suppression:
     at: datetime
     source: str  # how it came about, such as "provider:ses" or "api:orders"
     scope: str = EVERYTHING  # of an unsubscribe; see `consent.Topic.scopes`
-    stop: bool = (
-        False  # told to the phone network or the provider, which not even a mandatory type may overrule
-    )
+    # Told to the phone network or the provider, which not even a mandatory type may overrule.
+    stop: bool = False
     notification_id: str | None = None
 
     @property

@@ -29,7 +29,7 @@ class Task:
     lease_until: datetime | None = None
     failures: int = 0
 
-    def is_held(self, now: datetime) -> bool:
+    def is_leased(self, now: datetime) -> bool:
         return self.lease_until is not None and now < self.lease_until
 
     def wakeup_at(self, now: datetime) -> datetime:

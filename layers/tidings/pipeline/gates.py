@@ -13,10 +13,10 @@ from tidings.pipeline.owners import owner_class
 
 
 def next_probe(deployment: Deployment, gate: str) -> datetime | None:
-    """When one delivery may next be let out to test the gate. None if the gate is open for all."""
+    """When one delivery may next be let out to test the gate. None if the gate blocks nothing now."""
     owner, has_owner, key = gate.partition(":")
-    if has_owner:  # no probe opens an owner's gate, so its time is never reached
-        return clock.now() + RETENTION if owner_class(owner).is_gate_closed(deployment, key) else None
+    if has_owner:  # no probe lifts an owner's gate, so its time is never reached
+        return clock.now() + RETENTION if owner_class(owner).is_blocking(deployment, key) else None
     names = gate.split(",")
     times = [deployment.breakers.get(name).next_probe() for name in names]
     if None in times or not set(names) <= set(deployment.config.used_providers):

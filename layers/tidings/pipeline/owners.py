@@ -29,7 +29,7 @@ class Change(Enum):
     """What has happened to a record that its owners may need to know."""
 
     BUFFERED = auto()  # a delivery was put in a buffer, or is still there after its time
-    ENDED = auto()  # every delivery is final; only for records whose owner `awaits_end`
+    ENDED = auto()  # every delivery is final; only for records whose `OwnerData.awaits_end`
     REPLAYED = auto()  # a dead letter was replayed or dismissed
     ERASED = auto()  # the user is being erased
 
@@ -61,7 +61,7 @@ class Owner:
         return None
 
     def timing(self, timing: Timing) -> Timing:
-        """The hours that the record keeps, given those of its type."""
+        """The quiet hours and send window that apply to the record, given those of its type."""
         return timing
 
     def content(self, user: User, channel: str, render: Render) -> Notification | DeliveryState | None:
@@ -82,8 +82,8 @@ class Owner:
         return None
 
     @classmethod
-    def is_gate_closed(cls, deployment: Deployment, key: str) -> bool:
-        """True while the gate that `hold` named with this key must stay shut."""
+    def is_blocking(cls, deployment: Deployment, key: str) -> bool:
+        """True while the gate that `hold` named with this key must hold deliveries back."""
         return False
 
     @classmethod
@@ -104,7 +104,7 @@ def owners_of(deployment: Deployment, record: Notification) -> list[Owner]:
 
 
 def timing_of(deployment: Deployment, record: Notification) -> Timing:
-    """The hours that the record keeps: its type's, as its owners adjust them."""
+    """The quiet hours and send window that apply to the record: its type's, as its owners adjust them."""
     timing = type_of(deployment, record).timing
     for owner in owners_of(deployment, record):
         timing = owner.timing(timing)

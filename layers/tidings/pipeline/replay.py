@@ -59,7 +59,7 @@ def step(run: tasks.Run) -> datetime | None:
     selection = Selection(**run.task.args["selection"])
     if not run.task.state.get("passed"):
         for cursor, records in _pages(run, selection):
-            in_parallel(lambda record: _settle(run, selection, record), records)
+            in_parallel(lambda record: _replay_or_dismiss(run, selection, record), records)
             wake_owners(run.deployment, records, Change.REPLAYED)
             run.remember({"cursor": cursor})
             if not run.has_time():
@@ -79,7 +79,7 @@ def step(run: tasks.Run) -> datetime | None:
 
     if sum(in_parallel(purge, queues)) and not run.has_time():
         return clock.now()
-    if run.task.state.get("weeded"):
+    if run.task.state.get("weeded"):  # the queues have been purged once before
         return None
     # Once more later: another pass may be holding some messages, and a worker may have yet to send one.
     run.remember({"passed": True, "weeded": True})
@@ -100,7 +100,7 @@ def _pages(run: tasks.Run, selection: Selection) -> Iterator[tuple[str | None, l
         yield some[-1], notifications.get_many(map(dead_letters.notification_id, some))
 
 
-def _settle(run: tasks.Run, selection: Selection, record: Notification) -> None:
+def _replay_or_dismiss(run: tasks.Run, selection: Selection, record: Notification) -> None:
     deployment, asked_at = run.deployment, clock.from_millis(run.task.args["asked_at"])
 
     def change(before: Notification) -> Notification | None:

@@ -42,7 +42,7 @@ class Run:
 
 
 # Does what it has time for. Returns when to run again, or None if the task is done.
-Step = Callable[[Run], datetime | None]
+TaskStep = Callable[[Run], datetime | None]
 
 
 def wake(deployment: Deployment, task: Task, at: datetime, *, by_tick: bool = False) -> None:
@@ -56,7 +56,7 @@ def wake(deployment: Deployment, task: Task, at: datetime, *, by_tick: bool = Fa
         nonlocal changed
         old = old or task
         changed = old.due_at is None or at < old.due_at
-        near = at <= now + LOOKAHEAD and not (old.is_held(now) or by_tick)
+        near = at <= now + LOOKAHEAD and not (old.is_leased(now) or by_tick)
         return replace(old, due_at=at, queued_at=now if near else None) if changed else old
 
     stored = deployment.tasks.change(task.id, change)
@@ -81,7 +81,7 @@ def run(
     deployment: Deployment,
     task_id: str,
     hops: int,
-    steps: Callable[[str], Step],
+    steps: Callable[[str], TaskStep],
     time_left: Callable[[], timedelta],
 ) -> None:
     """Claim the task, run one step of it, and store when it runs next. `hops` counts the chain so far."""
@@ -89,7 +89,7 @@ def run(
 
     def claim(old: Task | None) -> Task | None:
         now = clock.now()
-        if old is None or old.is_held(now):
+        if old is None or old.is_leased(now):
             return old
         if old.token is None and old.due_at and old.due_at > now + CLOCK_SKEW:
             return old

@@ -70,14 +70,14 @@ def sweep(
 
 
 class _Gates:
-    """Decides who may leave a gate: everyone if it is open, and otherwise one probe when that is due."""
+    """Decides who may leave a gate: everyone once it is lifted, and otherwise one probe when that is due."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
         self._probing: dict[str, str] = {}
         self._lock = threading.Lock()
 
-    def is_open(self, gate: str) -> bool:
+    def is_lifted(self, gate: str) -> bool:
         return next_probe(self._deployment, gate) is None
 
     def wants_probe(self, gate: str) -> bool:
@@ -147,7 +147,7 @@ class _Sweep:
 
         for first in due.gates(*self._where):
             gate = first.wakeup.gate or ""
-            if first.wakeup.at <= clock.now() or self._gates.is_open(gate):
+            if first.wakeup.at <= clock.now() or self._gates.is_lifted(gate):
                 yield from takewhile(may_leave, due.behind(gate, *self._where))
             elif self._gates.wants_probe(gate):
                 # The probe is chosen at random, since the first may be one that the provider never takes.

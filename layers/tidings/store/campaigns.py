@@ -21,7 +21,7 @@ _TIMES = (
     "start_at",
     "expires_at",
     "ends_by",
-    "origin",
+    "first_due_at",
     "flowed_at",
     "stalled_at",
     "resumed_at",
@@ -29,14 +29,16 @@ _TIMES = (
 )
 
 
-def _from_json(fields: Json) -> Campaign:
-    return Campaign(
-        **{
-            **fields,
-            **{name: instant(fields[name]) for name in _TIMES},
-            "announced": tuple(fields["announced"]),
-        }
-    )
+def _to_json(campaign: Campaign) -> Json:
+    fields = {name: millis(value) if name in _TIMES else value for name, value in asdict(campaign).items()}
+    fields["origin"] = fields.pop("first_due_at")
+    return fields
+
+
+def _from_json(stored: Json) -> Campaign:
+    fields = {**stored, "announced": tuple(stored["announced"])}
+    fields["first_due_at"] = fields.pop("origin")
+    return Campaign(**{**fields, **{name: instant(fields[name]) for name in _TIMES}})
 
 
 def _set_index_and_expiry(item: DocumentItem, campaign: Campaign) -> None:
@@ -50,7 +52,7 @@ def _kept_until(campaign: Campaign) -> int:
 
 
 _DOCUMENTS = Documents[Campaign](
-    lambda each: {name: millis(value) if name in _TIMES else value for name, value in asdict(each).items()},
+    _to_json,
     _from_json,
     _set_index_and_expiry,
 )

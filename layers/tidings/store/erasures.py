@@ -9,7 +9,7 @@ from tidings.store.documents import Documents
 _DOCUMENTS = Documents[datetime](to_millis, from_millis)
 
 
-def note(root_key: bytes, user_id: str, at: datetime) -> None:
+def save(root_key: bytes, user_id: str, at: datetime) -> None:
     """Records the time of a user's erasure, unless a later one is already recorded."""
     _DOCUMENTS.change(_key(root_key, user_id), lambda old: max(at, old or at))
 

@@ -16,7 +16,7 @@ class _LaneItem(Item):
     caught_up_to = NumberAttribute(attr_name="at")
 
 
-def note(marker: Marker) -> None:
+def save(marker: Marker) -> None:
     """Records that the marker's lane has caught up to the time it was sent, unless a later time is stored."""
     sent_at = clock.to_millis(marker.sent_at)
     with suppress(Conflict), conditional():

@@ -27,6 +27,8 @@ def to_attributes(record: Notification) -> tuple[str | None, str | None, str | N
     """The texts of the attributes `campaign`, `bundle` and `activity`."""
     slot, activity = record.data(CampaignSlot), record.data(Activity)
     bundle = record.data(GroupBundle) or record.data(DigestBundle)
+    if lost := [data.owner for data in record.owner_data if data not in (slot, bundle, activity)]:
+        raise TypeError(f"the data of the owner '{lost[0]}' has no place in the stored record")
     return (
         f"{slot.campaign_id} {slot.position} {slot.spread.seconds}" if slot else None,
         compact(bundle_to_json(bundle)) if bundle else None,

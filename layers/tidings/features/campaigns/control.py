@@ -30,7 +30,7 @@ _CACHES_EXPIRE = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
-class Order:
+class CampaignRequest:
     """A request to start a campaign."""
 
     audience_id: str
@@ -44,19 +44,19 @@ class Order:
     idempotency_key: str | None
 
 
-def start(deployment: Deployment, key: ApiKey, order: Order) -> tuple[Campaign, bool]:
+def start(deployment: Deployment, key: ApiKey, request: CampaignRequest) -> tuple[Campaign, bool]:
     """Start the campaign. Returns it, and whether the request was a repeat.
 
     A repeat gets the first answer, even if the request would now be refused.
     """
-    root_key, repeatable = deployment.secrets.root_key(), order.idempotency_key
+    root_key, repeatable = deployment.secrets.root_key(), request.idempotency_key
     id_ = "c_" + (
         keyed_hash(root_key, "campaign", key.sender, repeatable) if repeatable else secrets.token_urlsafe(16)
     )
-    fingerprint, new = idempotency.fingerprint(deployment, order.body), None
+    fingerprint, new = idempotency.fingerprint(deployment, request.body), None
     if (campaign := deployment.campaigns.get(id_)) is None:
         new = by_current_catalog(
-            deployment, lambda catalog: _planned(deployment, catalog, key, order, id_, fingerprint)
+            deployment, lambda catalog: _planned(deployment, catalog, key, request, id_, fingerprint)
         )
         # In case this request dies once the campaign is stored.
         campaign_tasks.wake(deployment, campaign_tasks.PACE, id_, clock.now() + timedelta(minutes=1))
@@ -134,18 +134,23 @@ def _release_held(deployment: Deployment) -> None:
 
 
 def _planned(
-    deployment: Deployment, catalog: Catalog, key: ApiKey, order: Order, id_: str, fingerprint: str
+    deployment: Deployment,
+    catalog: Catalog,
+    key: ApiKey,
+    request: CampaignRequest,
+    id_: str,
+    fingerprint: str,
 ) -> Campaign:
-    now, audience = clock.now(), _ready_audience(order.audience_id)
-    type_ = _checked_type(catalog, key, order, audience)
+    now, audience = clock.now(), _ready_audience(request.audience_id)
+    type_ = _checked_type(catalog, key, request, audience)
     channels = (
-        [name for name in type_.channels_among(order.channels) if name in type_.table.channels]
-        or order.channels
+        [name for name in type_.channels_among(request.channels) if name in type_.table.channels]
+        or request.channels
         or []
     )
-    rate = min([audience.size / max(order.pace_seconds, 1), *_provider_rates(deployment, type_, channels)])
-    start_at = clock.from_millis(clock.to_millis(max(order.start_at or now, now)))
-    if order.expires_at and order.expires_at <= start_at:
+    rate = min([audience.size / max(request.pace_seconds, 1), *_provider_rates(deployment, type_, channels)])
+    start_at = clock.from_millis(clock.to_millis(max(request.start_at or now, now)))
+    if request.expires_at and request.expires_at <= start_at:
         raise Invalid(Fault(("expiresAt",), "is not after the start"), code="already_expired")
     ends_by = audience.kept_until - _BEFORE_ITS_AUDIENCE_GOES
     if (ends_by - start_at).total_seconds() < audience.size / rate:
@@ -156,18 +161,18 @@ def _planned(
         sender=key.sender,
         audience_id=audience.id,
         type=type_.name,
-        params=order.params,
-        channels=order.channels,
+        params=request.params,
+        channels=request.channels,
         catalog_version=catalog.version,
         fingerprint=fingerprint,
         size=audience.size,
-        pace_seconds=order.pace_seconds,
+        pace_seconds=request.pace_seconds,
         rate=rate,
         created_at=now,
         start_at=start_at,
-        expires_at=order.expires_at,
-        ends_by=min(ends_by, order.expires_at or ends_by),
-        origin=start_at,
+        expires_at=request.expires_at,
+        ends_by=min(ends_by, request.expires_at or ends_by),
+        first_due_at=start_at,
         flowed_at=now,
     )
 
@@ -183,15 +188,17 @@ def _ready_audience(audience_id: str) -> Audience:
     return audience
 
 
-def _checked_type(catalog: Catalog, key: ApiKey, order: Order, audience: Audience) -> NotificationType:
-    if not key.may_send(order.type):
+def _checked_type(
+    catalog: Catalog, key: ApiKey, request: CampaignRequest, audience: Audience
+) -> NotificationType:
+    if not key.may_send(request.type):
         raise Forbidden("type_not_allowed", f"this key may send only {', '.join(key.types or ())}")
-    type_ = catalog.offered_type(order.type)
+    type_ = catalog.offered_type(request.type)
     if type_.table.priority is Priority.URGENT:
         raise Invalid(Fault(("type",), "is urgent, and a campaign goes as bulk"), code="urgent_type")
     columns = {"userid", *audience.own_columns, *audience.columns}
     in_columns = [name for name in type_.declared if fold(name) in columns]
-    type_.check_params({**dict.fromkeys(in_columns), **order.params})
+    type_.check_params({**dict.fromkeys(in_columns), **request.params})
     return type_
 
 

@@ -40,7 +40,7 @@ class CampaignOwner(Owner):
             yield chunk_task(campaign, self._slot.position), clock.now()
 
     @classmethod
-    def is_gate_closed(cls, deployment: Deployment, key: str) -> bool:
+    def is_blocking(cls, deployment: Deployment, key: str) -> bool:
         campaign = deployment.campaigns.recent(key)
         return campaign is not None and campaign.paused
 

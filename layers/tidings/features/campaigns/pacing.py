@@ -24,14 +24,16 @@ def step(run: Run) -> datetime | None:
     if (campaign := deployment.campaigns.get(run.task.args["id"])) is None:
         return None
     told = campaign_tasks.announce(deployment, campaign, "Scheduled")
-    if now >= campaign.origin and not (campaign.paused or campaign.cancelled):
+    if now >= campaign.first_due_at and not (campaign.paused or campaign.cancelled):
         told = told and campaign_tasks.announce(deployment, campaign, "Started")
     again = None if told else now + _INTERVAL
-    campaign_tasks.wake(deployment, campaign_tasks.TOTALS, campaign.id, max(now, campaign.origin) + _INTERVAL)
+    campaign_tasks.wake(
+        deployment, campaign_tasks.TOTALS, campaign.id, max(now, campaign.first_due_at) + _INTERVAL
+    )
     if campaign.paused or campaign.is_over(now):
         return again
 
-    probe_at = _outage_until(deployment, campaign) if now >= campaign.origin else None
+    probe_at = _outage_until(deployment, campaign) if now >= campaign.first_due_at else None
     campaign = deployment.campaigns.change(
         campaign.id, lambda old: old.stalled(now) if probe_at else old.unstalled(now)
     )
@@ -43,15 +45,17 @@ def step(run: Run) -> datetime | None:
         campaign = _wake_chunks(deployment, campaign, starts)
     if campaign is None or campaign.starts(campaign.size) < now:
         return again
-    if now < campaign.origin:
-        return campaign.origin if campaign.planned else campaign.origin - LOOKAHEAD / 2
+    if now < campaign.first_due_at:
+        return campaign.first_due_at if campaign.planned else campaign.first_due_at - LOOKAHEAD / 2
     # It goes on looking out for an outage while chunks are still to come, unless the next is far off.
     return max(now + _INTERVAL, campaign.starts(campaign.planned) - LOOKAHEAD)
 
 
 def _coming(campaign: Campaign) -> range:
     """The first positions of the chunks to wake now, which reach far enough ahead to cover a late tick."""
-    horizon = math.floor((clock.now() + LOOKAHEAD - campaign.origin).total_seconds() * campaign.rate) + 1
+    horizon = (
+        math.floor((clock.now() + LOOKAHEAD - campaign.first_due_at).total_seconds() * campaign.rate) + 1
+    )
     stop = 0 if campaign.stalled_at else min(campaign.size, horizon)
     return range(campaign.planned, stop, campaign.chunk_size)[:_AT_ONCE]
 

@@ -57,7 +57,7 @@ def step(run: Run) -> datetime | None:
         )
         return None if told else now + _PAUSES[0]
     quiet_for = now - (campaign.stalled_at or min(now, campaign.starts(campaign.size)))
-    again = max(now, campaign.origin) + min(max(quiet_for / 4, _PAUSES[0]), _PAUSES[1])
+    again = max(now, campaign.first_due_at) + min(max(quiet_for / 4, _PAUSES[0]), _PAUSES[1])
     return again if over else min(again, campaign.ends_by)
 
 

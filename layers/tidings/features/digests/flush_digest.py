@@ -46,7 +46,7 @@ def step(run: Run) -> datetime | None:
     if out and not out.is_final:
         return now + _POLL
     if out and not _leaves_members_to_the_next(out, user.profile):
-        if not members.settle(run, out, partial(_end_of, out)):
+        if not members.end_members(run, out, partial(_end_of, out)):
             return now
         run.remember({})
         out = None

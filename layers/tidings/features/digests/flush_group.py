@@ -1,4 +1,4 @@
-"""A group's task: close each window, send one bundle for it, and settle its members.
+"""A group's task: close each window, send one bundle for it, and end its members.
 
 Members are ordered by position. The task's state lists the bundles that have not ended, each with the last
 position that it took, so an event that comes during a flush is in this bundle or in the next.
@@ -33,7 +33,7 @@ _POLL = timedelta(hours=6)  # a bundle that ends wakes the task; this is in case
 
 def step(run: Run) -> datetime | None:
     while run.has_time():
-        if not _settle_ended(run):
+        if not _finish_ended(run):
             break
         state = run.task.state
         poll = clock.now() + _POLL if state.get("open") else None
@@ -46,8 +46,8 @@ def step(run: Run) -> datetime | None:
     return clock.now()
 
 
-def _settle_ended(run: Run) -> bool:
-    """Settle and forget the bundles that have ended. False if time ran out.
+def _finish_ended(run: Run) -> bool:
+    """End the members of each bundle that has ended, and forget it. False if time ran out.
 
     A bundle that a dead run listed but never made is forgotten too.
     """
@@ -58,16 +58,16 @@ def _settle_ended(run: Run) -> bool:
         record = records.get(id_)
         if record and not record.is_final:
             left.append((id_, last))
-        elif record and not _settle(run, record):
+        elif record and not _end_members(run, record):
             return False
     if len(left) < len(opened):
         run.remember({"open": left, "after": left[-1][1] if left else ""})
     return True
 
 
-def _settle(run: Run, record: Notification) -> bool:
+def _end_members(run: Run, record: Notification) -> bool:
     ends = {delivery.channel: delivery.state for delivery in record.deliveries}
-    return members.settle(run, record, lambda _, delivery: ends.get(delivery.channel, CANCELLED))
+    return members.end_members(run, record, lambda _, delivery: ends.get(delivery.channel, CANCELLED))
 
 
 def _flush(run: Run, after: str) -> datetime | None:

@@ -60,7 +60,7 @@ def send_bundle(deployment: Deployment, request: Request) -> None:
         raise answer
 
 
-def settle(run: Run, record: Notification, end: End) -> bool:
+def end_members(run: Run, record: Notification, end: End) -> bool:
     """End the members of a bundle that is final. False if time ran out; the next run goes on from there."""
     if (bundle := record.data(Bundle)) is None:  # it was erased, and so were they
         return True
@@ -70,7 +70,7 @@ def settle(run: Run, record: Notification, end: End) -> bool:
             run.remember({**run.task.state, "settling": (record.id, page)})
             return False
         members = run.deployment.notifications.get_many(waiting.members(record.id, page))
-        _change_all(run.deployment, members, partial(_settled, record, bundle, end))
+        _change_all(run.deployment, members, partial(_ended_with, record, bundle, end))
     return True
 
 
@@ -86,7 +86,7 @@ def drop(deployment: Deployment, members: Sequence[Notification], buffer: str, e
     _change_all(deployment, members, change)
 
 
-def _settled(record: Notification, bundle: Bundle, end: End, before: Notification) -> Notification | None:
+def _ended_with(record: Notification, bundle: Bundle, end: End, before: Notification) -> Notification | None:
     """The member `before` with its bundle's outcome, or None if that changes nothing."""
     member, now = before, clock.now()
     for delivery in buffered_in(member, bundle.buffer):

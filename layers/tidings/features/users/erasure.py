@@ -28,7 +28,7 @@ def erase(deployment: Deployment, user_id: str) -> None:
     now, user = clock.now(), users.get(user_id)
     generation = user.profile.generation if user else None
     args = {"user_id": user_id, "generation": generation, "at": clock.to_millis(now)}
-    erasures.note(deployment.secrets.root_key(), user_id, now)
+    erasures.save(deployment.secrets.root_key(), user_id, now)
     tasks.wake(deployment, Task(f"{KIND}-{ids.random_token()}", KIND, args), now)
     _remove_profile(deployment, user_id, generation)
     newest = islice(deployment.notifications.every_one_of(user_id, None), _AT_ONCE)

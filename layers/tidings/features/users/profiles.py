@@ -33,7 +33,7 @@ def change_profile(
         if before.generation is not None:
             suppressions.carry_over(deployment, before, after)
             if needs_retiming := retiming.is_needed(before, after):
-                retiming.promise(deployment, user_id)
+                retiming.schedule_retiming(deployment, user_id)
         return after
 
     profile = users.change(user_id, changed, dated=dated)

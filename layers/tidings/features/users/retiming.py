@@ -38,7 +38,7 @@ def is_needed(before: Profile, after: Profile) -> bool:
     return clock_of(before) != clock_of(after)
 
 
-def promise(deployment: Deployment, user_id: str) -> None:
+def schedule_retiming(deployment: Deployment, user_id: str) -> None:
     """Have the task retime the user's notifications in a minute. Call this before the change is stored.
 
     That covers a crash right after the change, and the notifications that the index does not show yet.

@@ -6,7 +6,7 @@ from tidings import clock
 from tidings.deployment import Deployment
 from tidings.domain.access import USER_TOKEN_PREFIX
 from tidings.domain.problems import Unauthorized
-from tidings.domain.signed import opened, signed
+from tidings.domain.signed import signed, verified
 from tidings.domain.users import Profile
 from tidings.store import users
 
@@ -23,7 +23,7 @@ def issue(deployment: Deployment, profile: Profile) -> tuple[str, datetime]:
 def holder(deployment: Deployment, token: str) -> tuple[Profile, datetime]:
     """The profile of the token's user, and when the token expires. Erasing the user ends it at once."""
     values = (
-        opened(token[len(USER_TOKEN_PREFIX) :], "user", deployment.secrets.root_key())
+        verified(token[len(USER_TOKEN_PREFIX) :], "user", deployment.secrets.root_key())
         if token.startswith(USER_TOKEN_PREFIX)
         else None
     )

@@ -66,9 +66,9 @@ def register_device(device: Device, time_zone: str | None, deployment: Deploymen
     drop_surplus_devices(existing(device.user_id), device.id)
 
 
-def remove_device(device_id: str, owner_id: str | None = None) -> None:
+def remove_device(device_id: str, user_id: str | None = None) -> None:
     """Sign a device out. With `owner_id`, a device of any other user counts as unknown."""
-    is_foreign = owner_id and device_id not in users.device_ids(owner_id)
+    is_foreign = user_id and device_id not in users.device_ids(user_id)
     if is_foreign or not devices.remove(device_id, signs_out=True):
         raise NotFound("unknown_device", "there is no such device")
 

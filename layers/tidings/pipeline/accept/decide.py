@@ -76,7 +76,7 @@ def _delivery(
     if not first and (step := next((each for each in type_.table.escalate if each.channel == channel), None)):
         return Delivery(channel, DeliveryState(Status.SCHEDULED), step=Step(step.after, Signal(step.unless)))
 
-    # An owner that is asking for the notification has no objection to it yet.
+    # Owners are skipped here: they have just asked for the notification, and the worker asks them again.
     candidate = replace(candidate_of(deployment, record, channel), owners=())
     if record.send_at is None:  # a later send is checked on its day
         # The worker checks the address anyway. Here it only matters so that a refusal spends no limit.

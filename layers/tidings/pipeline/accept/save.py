@@ -33,7 +33,7 @@ def save_record(deployment: Deployment, decision: Decision, *, may_be_a_repeat: 
     try:
         return deployment.notifications.create(_started(record))
     except Exception:
-        # Without a key the caller's repeat will count as another. The put may have gone through, though.
+        # With no idempotency key a retry is a new notification, so refund, unless the put succeeded.
         if record.limit_keys and not may_be_a_repeat and deployment.notifications.get(record.id) is None:
             limits.refund(record.limit_keys, record.id)
         raise
@@ -64,8 +64,7 @@ def _started(record: Notification) -> Notification:
         record = record.with_event(Event(record.created_at, delivery.channel, delivery.state))
     record = time_escalations(record, record.created_at, SILENT_CHANNELS)
     for delivery in record.deliveries:
-        if (
-            delivery.step and delivery.due_at == record.created_at
-        ):  # due at once, so it is queued with the rest
+        # A step that is due at once is queued with the rest.
+        if delivery.step and delivery.due_at == record.created_at:
             record = record.with_delivery(replace(delivery, ticket=ids.random_token()))
     return record

@@ -87,7 +87,7 @@ class Router:
         outage, suspect = False, None
         if rules.is_provider_failure(outcome):
             failed = breakers.failed(name, self.record.id)
-            # A bulk delivery can open the breaker alone, but only once: after that the fault is its own.
+            # One bulk delivery may open the breaker once. If it fails again, the message is to blame.
             bulk = self.record.priority is Priority.BULK and not self.delivery.uncounted
             # A bulk delivery's own failures count on whichever instances they happened.
             own = self.delivery.attempts + 1 if bulk else 0

@@ -123,7 +123,7 @@ class Worker:
         return transition
 
     def _after_wait(self, wait: Wait) -> Transition:
-        # Only the tick opens a gate, so an urgent delivery keeps its message and tries again for a while.
+        # Only the tick lets out what is behind a gate, so an urgent delivery first retries for a while.
         if self.job.lane.priority is Priority.URGENT and self.receives < _RECEIVES_TO_WAIT:
             wait = replace(wait, gate=None)
         return lambda record, delivery, now: attempts.postpone(record, self._with_ticket(delivery), wait, now)
