@@ -43,6 +43,8 @@ class Aws:
                 code = getattr(refusal, "error_type", None) or refusal.code
                 scheduler.note(f"{about}: refused")
                 raise _error(client, operation, code.rpartition("#")[2], refusal.message) from None
+            if operation == "PutItem" and scheduler.invocation:
+                scheduler.invocation.wrote.add(params["Item"]["pk"]["S"].removeprefix("N#"))
             if service != "sqs":
                 scheduler.note(about)
             return answer

@@ -133,7 +133,8 @@ class Checks:
             id_ in world.faults.touched
             or (jam and jam.start <= by and since < jam.stop)
             or any(
-                id_ in each.holds and each.struck and each.began <= by for each in world.lambdas.invocations
+                id_ in each.holds | each.wrote and each.struck and each.began <= by
+                for each in world.lambdas.invocations
             )
             or (request.send_at and any(since - 60_000 <= at <= by for at in bad_ticks))
             or self._asked(request, channel, "erasure", "bounce", "cancellation")

@@ -27,6 +27,7 @@ class Invocation:
     ended: int | None = None
     spared: bool = False  # from faults
     dead: bool = False
+    wrote: set = field(default_factory=set)  # the ids of the notifications whose records it stored
     struck: bool = False  # by any fault
 
 
