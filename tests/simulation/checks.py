@@ -42,7 +42,7 @@ class Checks:
         self._world, self._ledger, self._views, self._campaign = world, ledger, views, campaign
         self._calls = world.vendors.calls
         self._by_id = {id_: request for request in ledger.requests.values() for id_ in request.ids}
-        self._carriers = {d["carriedBy"] for view in views.values() for d in view["deliveries"]}
+        self._bundles = {d["carriedBy"] for view in views.values() for d in view["deliveries"]}
 
     def breaches(self):
         return [
@@ -213,7 +213,7 @@ class Checks:
             return "nothing happened that would cause that"
         for call in (each for each in calls if each.arrived):
             carried = call.notification_id != id_
-            # A member is settled after its carrier, and an erasure in between cuts the link to that.
+            # A member is settled after its bundle, and an erasure in between cuts the link to that.
             overtaken = carried and self._asked(request, channel, "erasure")
             doubted = call.is_in_doubt and self._admits_doubt(call.notification_id, channel)
             if not (delivery["reason"] == "bounced" or doubted or overtaken):
@@ -232,7 +232,7 @@ class Checks:
         match delivery["status"], reason:
             case "cancelled", "not_enqueued":
                 return request is None or not request.ids
-            case "cancelled", None:  # a carrier is, when all that it showed has left
+            case "cancelled", None:  # a bundle is, when all that it showed has left
                 return asked("cancellation") or (not request and any(each.expires_at for each in requests))
             case "expired", "deadline_passed":
                 # Three days outlast every fault and every wait here, so only a short life can run out.
@@ -256,12 +256,12 @@ class Checks:
         return False
 
     def _request_of(self, view):
-        """None for a carrier, and for a stub whose id no sender was told."""
+        """None for a bundle, and for a stub whose id no sender was told."""
         if request := self._by_id.get(view["notificationId"]):
             return request
-        # A group's carrier has its newest member's parameters. Members are buffered first, and it is not.
-        is_carrier = view["type"] == "liked" and not any(e["event"] == "buffered" for e in view["history"])
-        return None if is_carrier else self._ledger.requests.get(view["params"].get("tag"))
+        # A group's bundle has its newest member's parameters. Members are buffered first, and it is not.
+        is_bundle = view["type"] == "liked" and not any(e["event"] == "buffered" for e in view["history"])
+        return None if is_bundle else self._ledger.requests.get(view["params"].get("tag"))
 
     def _could_be_in(self, view):
         type_name = view["type"] if view["type"] in KINDS else "mention"

@@ -148,7 +148,7 @@ class World:
         cause = getattr(error, "cause", None) or error
         code = (getattr(cause, "response", None) or {}).get("Error", {}).get("Code")
         injected = isinstance(cause, ReadTimeoutError) or code in (*THROTTLES.values(), "ThrottlingException")
-        # A carrier is refused if its members expire or its user is erased just then. The next run ends them.
+        # A bundle is refused if its members expire or its user is erased just then. The next run ends them.
         overtaken = message == "task put off" and getattr(error, "code", "") in _OVERTAKEN
         if not (injected or overtaken) and type(error).__name__ not in _GIVING_UP:
             self.errors.append(f"{message}: {''.join(traceback.format_exception(error))}")
