@@ -106,7 +106,8 @@ class Table:
 
     def _batch_get(self, params):
         [(name, asked)] = params["RequestItems"].items()
-        keys, source = asked["Keys"], self._routed({**asked, "TableName": name})["TableName"]
+        source = self._routed({**asked, "TableName": name})["TableName"]
+        keys = sorted(asked["Keys"], key=str)  # PynamoDB takes them from a set, whose order varies by process
         # DynamoDB reads at least one, or else refuses the whole call.
         partial = len(keys) > 1 and self._faults.strikes(Fault.PARTIAL_BATCH, "BatchGetItem")
         read = self._random.randrange(1, len(keys)) if partial else len(keys)
