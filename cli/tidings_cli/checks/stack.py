@@ -153,9 +153,7 @@ class StackChecks:
 
     def _check_alarms(self) -> Findings:
         if not (topic := self._home and self._home.values.get(ALARM_TOPIC)):
-            yield Finding(
-                Status.WARNING, "the stack is from before Tidings had alarms", self._redeploy_advice
-            )
+            yield Finding(Status.WARNING, "the deployed stack has no alarms", self._redeploy_advice)
             return
         listing = boto3.client("sns", config=PATIENCE).get_paginator("list_subscriptions_by_topic")
         arns = [
